@@ -1,0 +1,132 @@
+//! The shell shims that pnpm and npm's cmd-shim write in place of a link.
+//!
+//! A host may run a shim itself once we have verified its target, so recognition is exact: a script
+//! is a shim only if its [`skeleton`] is in the table of known templates, `shim/known.txt`.
+
+mod skeleton;
+#[cfg(test)]
+mod tests;
+mod words;
+
+use std::path::Path;
+
+use skeleton::{EXPORT, Skeleton};
+
+/// No longer file is a shim. The longest template is 5 kB, and repeats a path about a dozen times.
+pub const MAX_BYTES: usize = 64 * 1024;
+
+const KNOWN: &str = include_str!("shim/known.txt");
+
+/// What a recognised shim would start.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Shim {
+    /// The releases that were seen to write this template.
+    pub writers: &'static str,
+    /// How the shim finds the folder that `target` is relative to.
+    pub basedir: Basedir,
+    /// The file that the shim stands for.
+    pub target: String,
+    /// What runs the target.
+    pub program: Program,
+    /// The program's arguments before the target. Nothing here has judged them.
+    pub flags: Vec<String>,
+}
+
+/// How a template finds its own folder.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Basedir {
+    /// The folder of the path that it was started by, even if that path is a link.
+    Invoked,
+    /// The same, after following links to the file. Links to folders stay as they are spelled.
+    Followed,
+    /// The real folder of the real file.
+    Real,
+}
+
+/// What a shim hands its target to.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Program {
+    /// Nothing: the kernel starts the target itself.
+    Target,
+    /// The absolute path of a Node that pnpm chose.
+    Pinned(String),
+    /// The program of the target's shebang: the one in the shim's folder, or else the usual one.
+    Named {
+        /// A name to look up in `PATH`, or a path.
+        name: String,
+        /// Whether `NAME.exe` in the shim's folder can come first.
+        exe_beside: bool,
+        /// Whether `NAME.exe` in `PATH` can come before `NAME` in `PATH`.
+        exe_on_path: bool,
+    },
+}
+
+/// Reads a whole file as a shim. Any added, removed or changed command makes it `None`.
+pub fn parse(bytes: &[u8]) -> Option<Shim> {
+    parse_with(KNOWN, bytes)
+}
+
+fn parse_with(table: &'static str, bytes: &[u8]) -> Option<Shim> {
+    if bytes.len() > MAX_BYTES {
+        return None;
+    }
+    let skeleton = Skeleton::of(str::from_utf8(bytes).ok()?)?;
+    let digest = skeleton.digest().to_hex();
+    let row = table.lines().find_map(|row| row.strip_prefix(digest.as_str()))?;
+    let (basedir, writers) = row.trim_start().split_once(' ')?;
+    let basedir = match basedir {
+        "invoked" => Basedir::Invoked,
+        "followed" => Basedir::Followed,
+        "real" => Basedir::Real,
+        _ => return None,
+    };
+    let Skeleton { target, program, flags, .. } = skeleton;
+    Some(Shim { writers: writers.trim_start(), basedir, target, program, flags })
+}
+
+/// A guess, for help text only, at the file that any shell wrapper starts: the last path on its last
+/// line that passes the arguments on. A relative answer is relative to the wrapper's folder.
+pub fn probable_target(bytes: &[u8]) -> Option<String> {
+    String::from_utf8_lossy(bytes).lines().rev().find_map(|line| {
+        let (command, _) = line.split_once("\"$@\"")?;
+        words::split(command.trim())?.iter().rev().find_map(|word| match word.below_variable() {
+            Some((base, path)) => base.starts_with("basedir").then(|| path.to_owned()),
+            None => word.literal().filter(|path| path.starts_with('/')).map(str::to_owned),
+        })
+    })
+}
+
+/// A form of a recognised shim that is the same wherever the install stands. `folder` is the real
+/// path of the folder that holds the shim.
+///
+/// pnpm writes absolute paths into `NODE_PATH` and into a closing comment. Where such a path starts
+/// with an ancestor of `folder`, that part becomes the number of levels up, between NUL bytes. A
+/// shim holds no NUL, so two different shims in one folder never have the same form.
+pub fn portable(bytes: &[u8], folder: &Path) -> Option<Vec<u8>> {
+    parse(bytes)?;
+    Some(relocate(str::from_utf8(bytes).ok()?, folder).into_bytes())
+}
+
+fn relocate(script: &str, folder: &Path) -> String {
+    let below_root = folder.ancestors().filter(|ancestor| ancestor.parent().is_some());
+    let ancestors: Vec<_> = below_root.map(Path::to_str).collect();
+    let mut form = String::with_capacity(script.len());
+    for line in script.split_inclusive('\n') {
+        let exported = line.trim_start_matches(' ').strip_prefix(EXPORT);
+        if exported.is_none() && !line.starts_with("# cmd-shim-target=") {
+            form.push_str(line);
+            continue;
+        }
+        let single_quoted = exported.is_some_and(|value| value.starts_with('\''));
+        let mut line = line.to_owned();
+        for (levels, ancestor) in ancestors.iter().enumerate() {
+            let Some(ancestor) = ancestor else { continue };
+            let spelling = ancestor.replace('\'', if single_quoted { r"'\''" } else { "'" });
+            for before in ['=', ':', '"', '\''] {
+                line = line.replace(&format!("{before}{spelling}/"), &format!("{before}\0{levels}\0/"));
+            }
+        }
+        form.push_str(&line);
+    }
+    form
+}
