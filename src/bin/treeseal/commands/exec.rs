@@ -1,0 +1,49 @@
+//! `treeseal exec`
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::os::unix::process::CommandExt;
+use std::process::ExitCode;
+
+use treeseal::text::printable;
+
+use crate::failure::{Failure, Outcome};
+use crate::flags::RequestFlags;
+use crate::output::Document;
+
+const REFUSED: u8 = 126;
+
+/// Verify a command, then become it
+#[derive(clap::Args)]
+pub struct Args {
+    /// A name on PATH, or a path
+    command: String,
+    /// The command's own arguments
+    #[arg(last = true)]
+    args: Vec<OsString>,
+    /// Name each module that the load guard keeps out, on standard error
+    #[arg(long)]
+    trace_guard: bool,
+    #[command(flatten)]
+    request: RequestFlags,
+}
+
+impl Args {
+    pub fn run(self) -> Outcome {
+        let mut request = self.request.request(&self.command)?;
+        request.trace_guard = self.trace_guard;
+        let mut stderr = anstream::stderr();
+        let handoff = match treeseal::verify(&request).and_then(|verified| verified.handoff()) {
+            Ok(handoff) => handoff,
+            Err(refusal) => {
+                let _ = refusal.report().human(&mut stderr);
+                return Ok(ExitCode::from(REFUSED));
+            }
+        };
+        if !handoff.removed.is_empty() {
+            let _ = writeln!(stderr, "treeseal: removed {}", printable(&handoff.removed.join(", ")));
+        }
+        let error = handoff.command().args(self.args).exec();
+        Err(Failure::file(handoff.program.as_ref(), format!("cannot be started: {error}")))
+    }
+}

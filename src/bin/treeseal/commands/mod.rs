@@ -1,0 +1,6 @@
+//! One file a command.
+
+pub mod exec;
+pub mod explain;
+pub mod generate;
+pub mod verify;

@@ -1,0 +1,97 @@
+//! The flags that make up a request, shared by the commands that verify.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
+use treeseal::{Declaration, PackageName, Profile, Request};
+
+use crate::failure::Failure;
+
+/// A real policy is a few lines. This keeps a wrong path, such as a device, from being read for ever.
+const MAX_POLICY_BYTES: u64 = 1 << 20;
+
+#[derive(clap::Args)]
+pub struct RequestFlags {
+    /// The package that must own the command [default: built in, for well-known commands]
+    #[arg(long, value_name = "NAME", help_heading = "Declaration")]
+    package: Option<PackageName>,
+
+    /// The name of a native executable that is the whole program; repeatable
+    #[arg(long, value_name = "NAME", requires = "package", help_heading = "Declaration")]
+    native: Vec<String>,
+
+    /// A backend's `runtimeArtifact`, as JSON or JSON5
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["package", "native"], help_heading = "Declaration")]
+    policy: Option<PathBuf>,
+
+    /// Hash required dependencies that are outside the package, instead of refusing them
+    #[arg(long, help_heading = "Rules")]
+    bind_external: bool,
+
+    /// The Node executable to use, instead of the one that the shebang finds
+    #[arg(long, value_name = "PATH", value_parser = NonEmptyStringValueParser::new(), help_heading = "Rules")]
+    interpreter: Option<String>,
+
+    /// Let a Node command load modules from this folder, unhashed; repeatable
+    #[arg(long, value_name = "DIR", value_parser = NonEmptyStringValueParser::new(), help_heading = "Rules")]
+    allow_load: Vec<String>,
+
+    /// Add a host's stricter rules, to learn why it refuses
+    #[arg(long, value_name = "HOST", help_heading = "Rules")]
+    #[arg(value_parser = PossibleValuesParser::new(["openclaw"]).map(|_| Profile::OpenClaw))]
+    profile: Option<Profile>,
+
+    /// The most files, folders and links to accept [default: 250000]
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    max_files: Option<u64>,
+
+    /// The most bytes to accept [default: 4294967296, which is 4 GiB]
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    max_bytes: Option<u64>,
+
+    /// The most threads to use [default: one a core, up to 16]
+    #[arg(long, value_name = "N", help_heading = "Limits")]
+    threads: Option<NonZeroUsize>,
+}
+
+impl RequestFlags {
+    /// A request for a command, in this process's environment.
+    pub fn request(&self, command: &str) -> Result<Request, Failure> {
+        let request = Request::here(command)
+            .map_err(|error| Failure::new(format!("the working folder cannot be found: {error}")))?;
+        self.apply(request)
+    }
+
+    /// Sets what the flags say, and leaves the rest of a request as it is.
+    pub fn apply(&self, mut request: Request) -> Result<Request, Failure> {
+        if let Some(name) = &self.package {
+            let mut declaration = Declaration::new(name.clone());
+            declaration.native_executable_names.clone_from(&self.native);
+            request.declaration = Some(declaration);
+        }
+        if let Some(file) = &self.policy {
+            request.declaration = Some(read_policy(file)?);
+        }
+        let options = &mut request.options;
+        options.bind_external |= self.bind_external;
+        options.interpreter = self.interpreter.clone().or(options.interpreter.take());
+        options.allow_load.extend_from_slice(&self.allow_load);
+        options.profile = self.profile.or(options.profile);
+        options.limits.max_files = self.max_files.unwrap_or(options.limits.max_files);
+        options.limits.max_bytes = self.max_bytes.unwrap_or(options.limits.max_bytes);
+        request.threads = self.threads;
+        Ok(request)
+    }
+}
+
+fn read_policy(path: &Path) -> Result<Declaration, Failure> {
+    let text = File::open(path).and_then(|file| io::read_to_string(file.take(MAX_POLICY_BYTES + 1)));
+    let text = text.map_err(|error| Failure::file(path, error))?;
+    if text.len() as u64 > MAX_POLICY_BYTES {
+        return Err(Failure::file(path, "is larger than the 1 MiB that a policy may be"));
+    }
+    text.parse().map_err(|error| Failure::file(path, error))
+}

@@ -1,0 +1,59 @@
+//! The `treeseal` command: arguments in, a report and an exit status out.
+
+#![forbid(unsafe_code)]
+
+mod commands;
+mod failure;
+mod flags;
+mod output;
+mod progress;
+mod render;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::render::style::{BAD, paint};
+
+const EXIT_STATUS: &str = "\
+Exit status: 0 verified or equal, 1 refused or different, 2 bad usage or an unusable input file.
+`exec` passes on the command's own status, and uses 126 for a refusal and 125 for its own errors.";
+
+/// Verify that a command starts the installed package that is declared to own it.
+#[derive(Parser)]
+#[command(name = "treeseal", version, after_help = EXIT_STATUS)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Verify(commands::verify::Args),
+    Exec(commands::exec::Args),
+    Explain(commands::explain::Args),
+    Generate(commands::generate::Args),
+}
+
+fn main() -> ExitCode {
+    // `exec` leaves the low statuses to the command that it starts.
+    let own_error = if std::env::args_os().nth(1).is_some_and(|word| word == "exec") { 125 } else { 2 };
+    let command = match Cli::try_parse() {
+        Ok(cli) => cli.command,
+        Err(error) => {
+            let _ = error.print();
+            return ExitCode::from(if error.use_stderr() { own_error } else { 0 });
+        }
+    };
+    let status = match command {
+        Command::Verify(args) => args.run(),
+        Command::Exec(args) => args.run(),
+        Command::Explain(args) => args.run(),
+        Command::Generate(args) => args.run(),
+    };
+    status.unwrap_or_else(|failure| {
+        let _ = writeln!(anstream::stderr(), "{} {failure}", paint(BAD, "error:"));
+        ExitCode::from(own_error)
+    })
+}

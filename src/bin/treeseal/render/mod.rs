@@ -1,0 +1,7 @@
+//! Results as text for people, and as documents for other tools.
+
+pub mod cyclonedx;
+pub mod findings;
+pub mod report;
+pub mod sarif;
+pub mod style;

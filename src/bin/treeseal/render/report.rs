@@ -1,0 +1,93 @@
+//! One verification, for a person: the verdict, the chain, what is covered, and the findings.
+
+use std::io::{self, Write};
+
+use treeseal::report::{Kind, Role, Verdict};
+use treeseal::text::printable;
+use treeseal::{Finding, Report};
+
+use super::findings;
+use super::style::{FAINT, STRONG, count, paint, release, size, verdict};
+use crate::output::Document;
+
+impl Document for Report {
+    fn passed(&self) -> bool {
+        self.verdict == Verdict::Verified
+    }
+
+    fn findings(&self) -> Vec<&Finding> {
+        self.findings.iter().collect()
+    }
+
+    fn reports(&self) -> Option<Vec<&Report>> {
+        Some(vec![self])
+    }
+
+    fn human(&self, out: &mut dyn Write) -> io::Result<()> {
+        headline(out, self)?;
+        let rows = rows(self);
+        if !rows.is_empty() {
+            writeln!(out)?;
+        }
+        for (label, value) in rows {
+            writeln!(out, "  {} {value}", paint(FAINT, format_args!("{label:12}")))?;
+        }
+        findings::write(out, &self.findings, self.omitted_findings)
+    }
+}
+
+/// The verdict, the command and its package, on one line.
+pub fn headline(out: &mut dyn Write, report: &Report) -> io::Result<()> {
+    write!(out, "{} {}", verdict(report.passed()), paint(STRONG, printable(&report.command)))?;
+    match (report.kind, report.packages.first()) {
+        (_, Some(owner)) => writeln!(out, ": {}", release(owner.name.as_deref(), owner.version.as_deref())),
+        (Some(Kind::Native), None) => writeln!(out, ": a native executable"),
+        _ => writeln!(out),
+    }
+}
+
+fn rows(report: &Report) -> Vec<(&'static str, String)> {
+    let mut rows = Vec::new();
+    for step in &report.chain {
+        let label = match step.role {
+            Role::Command => "command",
+            Role::Shim => "shim",
+            Role::Entrypoint => "entrypoint",
+            Role::Owner => "owner",
+            Role::Interpreter => "interpreter",
+            _ => "link",
+        };
+        rows.push((label, printable(&step.path)));
+    }
+    let runtime = &report.runtime;
+    if !runtime.libraries.is_empty() || !runtime.system_libraries.is_empty() {
+        let system = printable(&runtime.system_libraries.join(", "));
+        let system = if system.is_empty() { system } else { format!("; left to the system: {system}") };
+        rows.push(("libraries", format!("{} hashed{system}", runtime.libraries.len())));
+    }
+    rows.extend(
+        runtime.allow_load.iter().map(|folder| ("also loads", format!("{}, unhashed", printable(folder)))),
+    );
+    if report.file_count > 0 {
+        rows.push(("covers", coverage(report)));
+    }
+    rows.extend(report.digest.map(|digest| ("digest", digest.to_string())));
+    rows.extend(report.fingerprint.map(|fingerprint| ("fingerprint", fingerprint.to_string())));
+    rows
+}
+
+fn coverage(report: &Report) -> String {
+    let scripts: usize = report.packages.iter().map(|package| package.install_scripts.len()).sum();
+    let mut parts = vec![count(report.file_count, "file"), size(report.total_bytes)];
+    if report.kind == Some(Kind::PackageTree) {
+        let counts = [
+            (report.packages.len(), "package"),
+            (report.native_files.len(), "native file"),
+            (scripts, "install script"),
+        ];
+        parts.extend(
+            counts.into_iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(number, noun)),
+        );
+    }
+    parts.join(", ")
+}

@@ -1,0 +1,67 @@
+//! A failure to read a path, and the finding that it becomes.
+
+use std::io;
+use std::path::Path;
+
+use rustix::io::Errno;
+
+use crate::model::code::Code;
+use crate::model::finding::Finding;
+
+#[derive(Debug)]
+pub(crate) struct Fault {
+    path: String,
+    cause: Cause,
+}
+
+#[derive(Debug)]
+enum Cause {
+    Io(io::Error),
+    Changed,
+    NotUtf8,
+}
+
+impl Fault {
+    fn new(path: impl AsRef<Path>, cause: Cause) -> Self {
+        Self { path: path.as_ref().to_string_lossy().into_owned(), cause }
+    }
+
+    pub(crate) fn changed(path: impl AsRef<Path>) -> Self {
+        Self::new(path, Cause::Changed)
+    }
+
+    pub(crate) fn not_utf8(path: impl AsRef<Path>) -> Self {
+        Self::new(path, Cause::NotUtf8)
+    }
+
+    /// An error on a path that was there a moment ago. If it is now gone, shorter or of another
+    /// kind, it changed.
+    pub(crate) fn io(path: impl AsRef<Path>, error: io::Error) -> Self {
+        let replaced = matches!(
+            Errno::from_io_error(&error),
+            Some(Errno::NOENT | Errno::NOTDIR | Errno::LOOP | Errno::NXIO | Errno::STALE)
+        );
+        if replaced || error.kind() == io::ErrorKind::UnexpectedEof {
+            return Self::changed(path);
+        }
+        Self::new(path, Cause::Io(error))
+    }
+
+    pub(crate) fn is_permission_denied(&self) -> bool {
+        matches!(&self.cause, Cause::Io(error) if error.kind() == io::ErrorKind::PermissionDenied)
+    }
+}
+
+impl From<Fault> for Finding {
+    fn from(Fault { path, cause }: Fault) -> Self {
+        match cause {
+            Cause::Io(error) => Finding::new(Code::Unreadable, path, format!("cannot be read: {error}")),
+            Cause::Changed => {
+                Finding::new(Code::ChangedWhileReading, path, "changed during the verification")
+            }
+            Cause::NotUtf8 => {
+                Finding::new(Code::InvalidName, path, "has a name or link text that is not UTF-8")
+            }
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! Follows paths as the kernel would, and remembers every step.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::path::{Component, Path, PathBuf};
+
+use super::{Cursor, Fault, FileKind, Stamp};
+use crate::model::path;
+
+/// Linux gives up on a path after this many links.
+const MAX_LINKS: usize = 40;
+
+/// Everything that resolution looked at, including where it found nothing.
+///
+/// A path is asked about once, so all stages reason about one state of the disk.
+#[derive(Default)]
+pub(crate) struct Trail {
+    cursor: Cursor,
+    seen: HashMap<OsString, Seen>,
+}
+
+struct Seen {
+    stamp: Option<Stamp>,
+    relied_on: bool,
+}
+
+/// What was at one path, for the closing pass.
+#[derive(Clone, Debug)]
+pub(crate) struct Sighting {
+    pub path: OsString,
+    pub stamp: Option<Stamp>,
+    /// Whether it lay on the way to something that was found.
+    pub relied_on: bool,
+}
+
+/// Something that exists.
+#[derive(Clone, Debug)]
+pub(crate) struct Found {
+    /// Its absolute path, free of links.
+    pub real: String,
+    pub stamp: Stamp,
+    /// The links that led there, in order.
+    pub links: Vec<String>,
+}
+
+impl Trail {
+    /// What is at `name` in a real folder. A link is not followed.
+    pub(crate) fn child(&mut self, folder: &str, name: &str) -> Result<Option<Found>, Fault> {
+        let real = path::join(folder, name);
+        Ok(self.look(real.as_ref())?.map(|stamp| Found { real, stamp, links: Vec::new() }))
+    }
+
+    /// Where a path leads from a real folder, or nothing if it is missing, dangles or loops.
+    pub(crate) fn follow(&mut self, folder: &str, path: impl AsRef<Path>) -> Result<Option<Found>, Fault> {
+        let mut at = PathBuf::from(folder);
+        let mut ahead: Vec<OsString> = steps(path.as_ref()).collect();
+        let mut passed = Vec::new();
+        let mut links = Vec::new();
+        while let Some(step) = ahead.pop() {
+            match step.to_str() {
+                Some(".") => continue,
+                Some("..") => {
+                    at.pop();
+                    continue;
+                }
+                _ => at.push(step),
+            }
+            let Some(stamp) = self.look(&at)? else { return Ok(None) };
+            passed.push(at.clone().into_os_string());
+            match stamp.kind() {
+                FileKind::Link if links.len() == MAX_LINKS => return Ok(None),
+                FileKind::Link => {
+                    ahead.extend(steps(&self.cursor.read_link(&at)?));
+                    links.push(at.to_string_lossy().into_owned());
+                    at.pop();
+                }
+                FileKind::Folder => {}
+                _ if ahead.is_empty() => {}
+                _ => return Ok(None),
+            }
+        }
+
+        let stamp = self.look(&at)?.ok_or_else(|| Fault::changed(&at))?;
+        for path in passed {
+            self.seen.entry(path).and_modify(|seen| seen.relied_on = true);
+        }
+        let real = at.into_os_string().into_string().map_err(Fault::not_utf8)?;
+        Ok(Some(Found { real, stamp, links }))
+    }
+
+    pub(crate) fn may_execute(&mut self, found: &Found) -> Result<bool, Fault> {
+        Ok(found.stamp.is_file() && self.cursor.may_execute(&found.real)?)
+    }
+
+    /// Opens a file, unless it changed since it was found.
+    pub(crate) fn open(&mut self, found: &Found) -> Result<File, Fault> {
+        self.cursor.open(&found.real, &found.stamp)
+    }
+
+    /// The first `limit` bytes of a file, or all of a shorter one.
+    pub(crate) fn read(&mut self, found: &Found, limit: usize) -> Result<Vec<u8>, Fault> {
+        let mut bytes = vec![0; usize::try_from(found.stamp.size).map_or(limit, |size| size.min(limit))];
+        self.open(found)?.read_exact_at(&mut bytes, 0).map_err(|error| Fault::io(&found.real, error))?;
+        Ok(bytes)
+    }
+
+    /// All that was looked at, in byte order of path.
+    pub(crate) fn into_sightings(self) -> Vec<Sighting> {
+        let seen = self.seen.into_iter();
+        let mut sightings: Vec<_> =
+            seen.map(|(path, Seen { stamp, relied_on })| Sighting { path, stamp, relied_on }).collect();
+        sightings.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+        sightings
+    }
+
+    fn look(&mut self, path: &Path) -> Result<Option<Stamp>, Fault> {
+        if let Some(seen) = self.seen.get(path.as_os_str()) {
+            return Ok(seen.stamp);
+        }
+        let stamp = self.cursor.stamp(path)?;
+        self.seen.insert(path.into(), Seen { stamp, relied_on: false });
+        Ok(stamp)
+    }
+}
+
+/// A path's components, last first. A trailing `/` or `/.` demands a folder, so it becomes a step.
+fn steps(path: &Path) -> impl Iterator<Item = OsString> {
+    let bytes = path.as_os_str().as_encoded_bytes();
+    let trailing = (bytes.ends_with(b"/") || bytes.ends_with(b"/.")).then_some(Component::CurDir);
+    path.components().chain(trailing).rev().map(|component| component.as_os_str().to_owned())
+}

@@ -1,0 +1,76 @@
+//! Runs jobs on all cores, each thread with a cursor of its own.
+
+use std::num::NonZeroUsize;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use rustix::process::{Resource, getrlimit};
+
+use super::cursor::MAX_DESCRIPTORS;
+use crate::model::finding::Finding;
+use crate::model::progress::Progress;
+
+/// Past this, memory bandwidth is the limit.
+const MAX_THREADS: usize = 16;
+
+/// The threads of one call. They are not rayon's global pool, which belongs to the host.
+pub(crate) struct Workers {
+    /// The threads besides the caller's own.
+    helpers: usize,
+    /// Started on first need. If the system has no threads to give, the caller works alone.
+    pool: OnceLock<Option<ThreadPool>>,
+    pub progress: Arc<Progress>,
+}
+
+impl Workers {
+    pub(crate) fn new(threads: Option<NonZeroUsize>, progress: Arc<Progress>) -> Self {
+        let wanted =
+            threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+        // Half of the descriptors are left to the rest of the process.
+        let descriptors = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
+        let affordable = usize::try_from(descriptors / 2 / MAX_DESCRIPTORS).unwrap_or(usize::MAX);
+        let helpers = wanted.min(affordable).min(MAX_THREADS).saturating_sub(1);
+        Self { helpers, pool: OnceLock::new(), progress }
+    }
+
+    /// Does each job, starting them in order, and returns the results in that order.
+    ///
+    /// Each thread keeps one `State` across its jobs. Fails only if the work was cancelled.
+    pub(crate) fn map<State: Default, Job: Sync, Done: Send>(
+        &self,
+        jobs: &[Job],
+        work: impl Fn(&mut State, &Job) -> Done + Sync,
+    ) -> Result<Vec<Done>, Finding> {
+        let next = AtomicUsize::new(0);
+        let results = Mutex::new(Vec::with_capacity(jobs.len()));
+        let drain = || {
+            let mut state = State::default();
+            let mut done = Vec::new();
+            while !self.progress.is_cancelled() {
+                let index = next.fetch_add(1, Ordering::Relaxed);
+                let Some(job) = jobs.get(index) else { break };
+                done.push((index, work(&mut state, job)));
+            }
+            results.lock().unwrap_or_else(PoisonError::into_inner).append(&mut done);
+        };
+
+        let helpers = self.helpers.min(jobs.len().saturating_sub(1));
+        match (helpers > 0).then(|| self.pool()).flatten() {
+            Some(pool) => pool.in_place_scope(|scope| {
+                (0..helpers).for_each(|_| scope.spawn(|_| drain()));
+                drain();
+            }),
+            None => drain(),
+        }
+
+        self.progress.proceed()?;
+        let mut results = results.into_inner().unwrap_or_else(PoisonError::into_inner);
+        results.sort_by_key(|(index, _)| *index);
+        Ok(results.into_iter().map(|(_, done)| done).collect())
+    }
+
+    fn pool(&self) -> Option<&ThreadPool> {
+        self.pool.get_or_init(|| ThreadPoolBuilder::new().num_threads(self.helpers).build().ok()).as_ref()
+    }
+}

@@ -1,0 +1,4 @@
+//! From a verified command to a process that loads only what was verified.
+
+mod environment;
+pub(crate) mod handoff;

@@ -1,0 +1,67 @@
+//! Verifies that a command starts the installed package that is declared to own it, and hashes
+//! everything that the package can load.
+//!
+//! ```no_run
+//! let request = treeseal::Request::here("gemini")?;
+//! let verified = treeseal::verify(&request)?;
+//! println!("{}", verified.fingerprint());
+//! verified.handoff()?.command().arg("--version").status()?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! [`verify`] gives a [`Verified`], the only value that can be started, or a [`Refusal`] whose
+//! [`Finding`]s each name a rule, a path and a remedy. The library takes its environment and working
+//! folder from the [`Request`]. It never prints and never exits.
+//!
+//! # The stages
+//!
+//! Each module imports only from those above it.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `model` | declarations, limits, findings, digests and reports, with no I/O |
+//! | `parse` | manifests, shebangs, shims and executables, from bytes to values |
+//! | `fs` | directory handles and no-follow opens: the only door to a judged tree |
+//! | `resolve` | from a command to the file that starts, its interpreter and libraries |
+//! | `package` | the owner, its entrypoint and its dependency graph |
+//! | `tree` | the bounded walk, the parallel hash and the closing pass |
+//! | `examine` | runs those stages and gathers their findings |
+//! | `verify` | the verdict, and the only constructor of [`Verified`] |
+//! | `launch` | the clean environment, the load guard and the [`Handoff`] |
+
+#![forbid(unsafe_code)]
+
+#[cfg(not(unix))]
+compile_error!("treeseal supports Linux and macOS only: its checks rest on Unix links, modes and shebangs.");
+
+mod examine;
+mod fs;
+mod launch;
+mod model;
+mod package;
+mod parse;
+mod resolve;
+mod tree;
+mod verify;
+
+pub use launch::handoff::Handoff;
+pub use model::code::{Code, Rule};
+pub use model::declaration::{Declaration, InvalidDeclaration};
+pub use model::digest::{Digest, InvalidDigest};
+pub use model::finding::Finding;
+pub use model::limits::Limits;
+pub use model::name::{InvalidPackageName, PackageName};
+pub use model::progress::Progress;
+pub use model::report::Report;
+pub use model::request::{Options, Profile, Request};
+pub use model::text;
+pub use model::version::VersionPolicy;
+pub use verify::{Refusal, Verified, verify, verify_each};
+
+/// The parts of a [`Report`].
+pub mod report {
+    pub use crate::model::executable::{Architecture, Executable, Format};
+    pub use crate::model::report::{
+        Invocation, Kind, NativeFile, Package, Role, Runtime, RuntimeFile, SCHEMA_VERSION, Step, Verdict,
+    };
+}

@@ -1,0 +1,164 @@
+//! The table of rules. It feeds `treeseal explain`, the docs, SARIF and each finding's default help.
+
+use std::fmt;
+
+use serde::Serialize;
+
+/// What a rule refuses, why, and what to do about it.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Rule {
+    /// The stable name that reports use.
+    pub code: &'static str,
+    /// When the rule refuses.
+    pub summary: &'static str,
+    /// What could go wrong without it.
+    pub reason: &'static str,
+    /// The way forward.
+    pub remedy: &'static str,
+}
+
+macro_rules! rules {
+    ($($variant:ident $code:literal { summary: $summary:literal, reason: $reason:literal, remedy: $remedy:literal $(,)? })*) => {
+        /// The rule behind a finding. Findings are reported in this order.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+        #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+        #[non_exhaustive]
+        pub enum Code {
+            $(#[doc = $summary] #[serde(rename = $code)] $variant,)*
+        }
+
+        impl Code {
+            /// Every code.
+            pub const ALL: &[Code] = &[$(Code::$variant),*];
+
+            /// The rule's text.
+            pub const fn rule(self) -> Rule {
+                match self {
+                    $(Code::$variant => Rule { code: $code, summary: $summary, reason: $reason, remedy: $remedy },)*
+                }
+            }
+        }
+    };
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.rule().code)
+    }
+}
+
+rules! {
+    NoDeclaration "no-declaration" {
+        summary: "Nothing declares which package owns the command.",
+        reason: "A tree cannot vouch for itself. The expected owner has to come from the caller or from \
+                 the built-in table of well-known commands.",
+        remedy: "Name the package that you expect with `--package NAME`, or pass the backend's \
+                 `runtimeArtifact` with `--policy FILE`.",
+    }
+    CommandNotFound "command-not-found" {
+        summary: "No executable file was found for the command or its interpreter.",
+        reason: "There is nothing to verify, and checking nothing is not a pass.",
+        remedy: "Install it, add its folder to PATH, or give its full path.",
+    }
+    UnsafePath "unsafe-path" {
+        summary: "A search for the command, its interpreter or a library passes through the working folder.",
+        reason: "An empty or relative search entry means the working folder, so whichever project is open \
+                 would decide what runs.",
+        remedy: "Remove the entry from PATH, or move it after the folder that holds the match.",
+    }
+    OutsideLauncher "outside-launcher" {
+        summary: "What would start is a wrapper, a dispatcher or another package's script.",
+        reason: "Code outside the declared package runs first and chooses what runs next, so a hash of \
+                 the package would say nothing about it.",
+        remedy: "Give the path of the package's own entrypoint, or link the command straight to it.",
+    }
+    EntrypointMismatch "entrypoint-mismatch" {
+        summary: "The script is not what the owner's `bin` publishes for this command.",
+        reason: "A package holds many scripts. A link to a test helper or a debug build would carry the \
+                 package's authority without being its command.",
+        remedy: "Reinstall the package, so that the command leads to its `bin` target.",
+    }
+    UnknownScript "unknown-script" {
+        summary: "The file is neither a native executable nor a Node script with a plain shebang.",
+        reason: "What another interpreter, a variable or an unlisted flag would load cannot be established \
+                 without running it.",
+        remedy: "Reinstall the package. Its command has to be a native executable, or start with \
+                 `#!/usr/bin/env node` or an absolute path to node.",
+    }
+    UnlistedNative "unlisted-native" {
+        summary: "The command is a native executable whose name is not in `nativeExecutableNames`.",
+        reason: "A native command is hashed as one file. That is enough only when the declaration says \
+                 that the file is the whole program.",
+        remedy: "If this file is the whole program, list its name with `--native NAME`.",
+    }
+    RedirectingSymlink "redirecting-symlink" {
+        summary: "The tree holds a symbolic link, other than a `node_modules/.bin` link to a covered file.",
+        reason: "Node follows links, so one can bring in code that was never hashed.",
+        remedy: "Remove the link, or install the package from its tarball rather than with `npm link`.",
+    }
+    SpecialFile "special-file" {
+        summary: "The tree holds a FIFO, a socket or a device.",
+        reason: "Such a file has no fixed contents to hash, and reading it may block for ever.",
+        remedy: "Remove it, or reinstall the package.",
+    }
+    InvalidName "invalid-name" {
+        summary: "A name is not valid UTF-8.",
+        reason: "Node and reports would spell it with replacement characters, so two files could pass for one.",
+        remedy: "Rename or remove it, or reinstall the package.",
+    }
+    ExternalDependency "external-dependency" {
+        summary: "A required dependency is missing or outside the root, or a `main` leaves what is hashed.",
+        reason: "The command would load code that its digest does not cover.",
+        remedy: "Install with `npm install --global`, which nests dependencies inside the package, or pass \
+                 `--bind-external` to hash them where they are.",
+    }
+    InvalidManifest "invalid-manifest" {
+        summary: "A package.json that matters is malformed, or the owner's has no version.",
+        reason: "Ownership and dependencies are read from manifests. Guessing at a broken one could \
+                 disagree with Node.",
+        remedy: "Reinstall the package.",
+    }
+    OversizedTree "oversized-tree" {
+        summary: "The install is past a limit on entries, bytes, depth or manifest size.",
+        reason: "Limits are charged before contents are read, so a hostile tree cannot stall the caller \
+                 or exhaust its memory.",
+        remedy: "Remove what does not belong in the package. `--max-files` and `--max-bytes` raise the \
+                 limits on entries and bytes.",
+    }
+    UntrustedWriter "untrusted-writer" {
+        summary: "Any user of the machine can change a covered path, or a folder on the way to it.",
+        reason: "Another user could swap the code between the check and the start.",
+        remedy: "Take the permission away with `chmod o-w`, or install somewhere private.",
+    }
+    UnsupportedVersion "unsupported-version" {
+        summary: "The version is below the declaration's floor for its channel, has no floor, or is unknown.",
+        reason: "The backend relies on behaviour that other releases may lack.",
+        remedy: "Install a release that the declaration's version policy allows.",
+    }
+    Unreadable "unreadable" {
+        summary: "A covered path cannot be read.",
+        reason: "What cannot be read cannot be hashed, yet another user may be able to run it.",
+        remedy: "Fix the cause that the message names, or run as a user who can read the install.",
+    }
+    ChangedWhileReading "changed-while-reading" {
+        summary: "A file or folder changed, appeared or vanished between the first look and the closing pass.",
+        reason: "The digest would describe a mixture of states that never existed together.",
+        remedy: "Wait for any install or update to finish, then try again.",
+    }
+    SealMismatch "seal-mismatch" {
+        summary: "The install differs from its seal.",
+        reason: "The seal records what was approved, and this is something else.",
+        remedy: "Review the changes. If you expected them, run `treeseal compare` and seal again; \
+                 otherwise reinstall.",
+    }
+    UnpublishedContent "unpublished-content" {
+        summary: "An installed package differs from its published tarball, or could not be compared with it.",
+        reason: "Code that the publisher did not release was put there by someone else.",
+        remedy: "Review the difference, then reinstall the package.",
+    }
+    Cancelled "cancelled" {
+        summary: "The caller cancelled the verification.",
+        reason: "An unfinished check establishes nothing.",
+        remedy: "Verify again, and let it finish.",
+    }
+}

@@ -1,0 +1,150 @@
+//! What an install holds, apart from where it stands, and the digests over that.
+//!
+//! Stored digests must stay comparable, so the encodings here are fixed. docs/digests.md specifies them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::digest::{Digest, Transcript};
+use super::executable::Executable;
+use super::path::{self, NODE_MODULES};
+
+/// Everything that a verification covers.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Inventory {
+    /// The file that starts, relative to the first root.
+    pub entrypoint: String,
+    /// The owner, then the packages outside it in the order that dependencies reach them.
+    pub roots: Vec<Root>,
+}
+
+/// A folder that is hashed whole. For a native command, a folder of which only that file is hashed.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Root {
+    /// Empty for the owner; otherwise the dependency name that led here, with `#2` added to a repeat.
+    pub label: String,
+    pub uses: BTreeSet<Use>,
+    /// In order of folder.
+    pub packages: Vec<Package>,
+    /// In byte order of path.
+    pub entries: Vec<Entry>,
+}
+
+/// A dependency that resolves into another root. Relinking a store changes these, and no file.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Use {
+    /// The folder of the package that declares it, relative to its own root.
+    pub from: String,
+    pub name: String,
+    /// The label of the root that holds it.
+    pub root: String,
+    /// Its folder, relative to that root.
+    pub folder: String,
+}
+
+/// A root, or a folder in its chain of `node_modules`, and what its manifest says of it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Package {
+    pub folder: String,
+    pub name: Option<String>,
+    pub version: Option<String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub install_scripts: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Entry {
+    pub path: Arc<str>,
+    pub content: Content,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Content {
+    File {
+        digest: Digest,
+        executable: bool,
+        native: Option<Executable>,
+    },
+    /// A package manager's shim in `node_modules/.bin`, hashed with its absolute paths made relative.
+    Shim(Digest),
+    Link(Box<str>),
+    /// An empty folder, which can stop Node's search for a package. Others are implied by what they hold.
+    Folder,
+}
+
+impl Inventory {
+    pub(crate) fn digest(&self) -> Digest {
+        let mut transcript = Transcript::new();
+        transcript.record(&["treeseal-digest-1", &self.entrypoint]);
+        for root in &self.roots {
+            transcript.record(&["root", &root.label]);
+            for Use { from, name, root, folder } in &root.uses {
+                transcript.record(&["uses", from, name, root, folder]);
+            }
+            for Entry { path, content } in &root.entries {
+                match content {
+                    Content::File { digest, executable: false, .. } => {
+                        transcript.record(&["file", path, &digest.hex()])
+                    }
+                    Content::File { digest, executable: true, .. } => {
+                        transcript.record(&["exec", path, &digest.hex()])
+                    }
+                    Content::Shim(digest) => transcript.record(&["shim", path, &digest.hex()]),
+                    Content::Link(target) => transcript.record(&["link", path, target]),
+                    Content::Folder => transcript.record(&["folder", path]),
+                }
+            }
+        }
+        transcript.finish()
+    }
+}
+
+impl Root {
+    /// The regular files of the package in `folder`, relative to it, without its `node_modules`.
+    pub(crate) fn own_files<'a>(&'a self, folder: &'a str) -> impl Iterator<Item = (&'a str, &'a Digest)> {
+        let all = self.span(folder);
+        let nested = self.span(&path::join(folder, NODE_MODULES));
+        let own = self.entries[all.start..nested.start].iter().chain(&self.entries[nested.end..all.end]);
+        own.filter_map(move |entry| match (path::within(folder, &entry.path)?, &entry.content) {
+            (NODE_MODULES, _) => None,
+            (relative, Content::File { digest, .. }) => Some((relative, digest)),
+            _ => None,
+        })
+    }
+
+    /// The package that a path relative to this root is in.
+    pub(crate) fn package_of(&self, path: &str) -> Option<&Package> {
+        path::ancestors(path::package_folder(path::parent(path))).find_map(|folder| {
+            let index = self.packages.binary_search_by(|package| package.folder.as_str().cmp(folder));
+            index.ok().map(|index| &self.packages[index])
+        })
+    }
+
+    /// The entries below a folder. They are adjacent, as `0` is the byte after `/`.
+    fn span(&self, folder: &str) -> std::ops::Range<usize> {
+        if folder.is_empty() {
+            return 0..self.entries.len();
+        }
+        let first_from = |bound: String| self.entries.partition_point(|entry| *entry.path < *bound);
+        first_from(format!("{folder}/"))..first_from(format!("{folder}0"))
+    }
+}
+
+/// The BLAKE3 of what `b3sum` prints for files that are given in byte order of path.
+pub(crate) fn package_digest<'a>(files: impl Iterator<Item = (&'a str, &'a Digest)>) -> Digest {
+    let mut listing = Transcript::new();
+    for (path, digest) in files {
+        if path.bytes().any(|byte| matches!(byte, b'\\' | b'\n' | b'\r')) {
+            let path = path.replace('\\', r"\\").replace('\n', r"\n").replace('\r', r"\r");
+            listing.text(&format!("\\{}  {path}\n", digest.hex()));
+        } else {
+            for part in [&digest.hex(), "  ", path, "\n"] {
+                listing.text(part);
+            }
+        }
+    }
+    listing.finish()
+}

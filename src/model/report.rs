@@ -1,0 +1,234 @@
+//! The outcome of a verification, as `--json` prints it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::declaration::Declaration;
+use super::digest::Digest;
+use super::executable::Executable;
+use super::finding::Finding;
+use super::inventory::{Content, Root, package_digest};
+use super::path;
+
+/// The version of every JSON output. Keys may be added without changing it.
+pub const SCHEMA_VERSION: u32 = 1;
+
+/// The outcome of a verification. A refusal describes as much as was established.
+#[derive(Clone, Debug, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Report {
+    /// The version of this shape.
+    pub schema: u32,
+    /// The outcome.
+    pub verdict: Verdict,
+    /// The command, as it was given.
+    pub command: String,
+    /// What the command turned out to be.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind: Option<Kind>,
+    /// The declaration that it was judged by.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub declaration: Option<Declaration>,
+    /// Equal for the same install, wherever it stands. Absent from a refusal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub digest: Option<Digest>,
+    /// Equal when the same thing would start. Absent from a refusal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fingerprint: Option<Digest>,
+    /// The regular files that the digest covers.
+    pub file_count: u64,
+    /// Their size.
+    pub total_bytes: u64,
+    /// The way from the command to what starts.
+    pub chain: Vec<Step>,
+    /// Every covered package. The owner is first.
+    pub packages: Vec<Package>,
+    /// The covered files that hold native code.
+    pub native_files: Vec<NativeFile>,
+    /// What runs the command.
+    pub runtime: Runtime,
+    /// What starts, apart from the load guard. Absent from a refusal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub invocation: Option<Invocation>,
+    /// Why it was refused, by code and path.
+    pub findings: Vec<Finding>,
+    /// How many findings were left out, past the first 100 of each code.
+    pub omitted_findings: u64,
+}
+
+/// The outcome of a check.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    /// Every rule holds.
+    Verified,
+    /// A rule does not hold, or could not be shown to.
+    Refused,
+}
+
+/// What a command is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    /// A Node script, covered with its whole package.
+    PackageTree,
+    /// A native executable, covered as one file.
+    Native,
+}
+
+/// One step from the command to what starts.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Step {
+    /// The part that the path plays.
+    pub role: Role,
+    /// Where it is.
+    pub path: String,
+}
+
+/// The part that a path plays in starting a command.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Role {
+    /// Where the command was found.
+    Command,
+    /// A further symbolic link on the way.
+    Link,
+    /// A package manager's shim, which is read and never run.
+    Shim,
+    /// The script or executable at the end of the links.
+    Entrypoint,
+    /// The root of the declared package.
+    Owner,
+    /// The real Node executable.
+    Interpreter,
+}
+
+/// A covered package.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Package {
+    /// The name in its manifest. An alias's folder has another.
+    pub name: Option<String>,
+    /// The version in its manifest.
+    pub version: Option<String>,
+    /// Its real folder.
+    pub path: String,
+    /// Equal for the same release, whichever installer or tarball it came from.
+    pub package_digest: Digest,
+    /// The `preinstall`, `install` and `postinstall` scripts that it declares.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub install_scripts: BTreeMap<String, String>,
+}
+
+/// A covered file that holds native code.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct NativeFile {
+    /// Its real path.
+    pub path: String,
+    /// Its format and architecture.
+    #[serde(flatten)]
+    pub executable: Executable,
+    /// The name of the package that holds it.
+    pub package: Option<String>,
+}
+
+/// What runs a command. The fingerprint covers these files; the digest does not.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Runtime {
+    /// Node, for a script.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub interpreter: Option<RuntimeFile>,
+    /// The libraries that the interpreter or a native command brings with it.
+    pub libraries: Vec<RuntimeFile>,
+    /// The libraries that are left to the operating system, and not hashed.
+    pub system_libraries: Vec<String>,
+    /// The real folders that the load guard admits, unhashed.
+    pub allow_load: Vec<String>,
+}
+
+/// An interpreter or a library.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct RuntimeFile {
+    /// Its real path.
+    pub path: String,
+    /// The hash of its contents.
+    pub digest: Digest,
+}
+
+/// A program to start, with no search and no shell.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+pub struct Invocation {
+    /// The real path of the executable.
+    pub program: String,
+    /// The name that it sees itself started by.
+    pub argv0: String,
+    /// What goes before the caller's own arguments.
+    pub args: Vec<String>,
+}
+
+impl Report {
+    /// A refusal that has established nothing yet.
+    pub(crate) fn blank(command: &str) -> Self {
+        Self {
+            schema: SCHEMA_VERSION,
+            verdict: Verdict::Refused,
+            command: command.to_owned(),
+            kind: None,
+            declaration: None,
+            digest: None,
+            fingerprint: None,
+            file_count: 0,
+            total_bytes: 0,
+            chain: Vec::new(),
+            packages: Vec::new(),
+            native_files: Vec::new(),
+            runtime: Runtime::default(),
+            invocation: None,
+            findings: Vec::new(),
+            omitted_findings: 0,
+        }
+    }
+
+    pub(crate) fn step(&mut self, role: Role, path: &str) {
+        self.chain.push(Step { role, path: path.to_owned() });
+    }
+
+    /// Lists the packages and native files of a root that stands at `folder`.
+    pub(crate) fn list(&mut self, folder: &str, root: &Root) {
+        self.packages.extend(root.packages.iter().map(|package| Package {
+            name: package.name.clone(),
+            version: package.version.clone(),
+            path: path::join(folder, &package.folder),
+            package_digest: package_digest(root.own_files(&package.folder)),
+            install_scripts: package.install_scripts.clone(),
+        }));
+        for entry in &root.entries {
+            if let Content::File { native: Some(executable), .. } = entry.content {
+                let package = root.package_of(&entry.path).and_then(|package| package.name.clone());
+                self.native_files.push(NativeFile {
+                    path: path::join(folder, &entry.path),
+                    executable,
+                    package,
+                });
+            }
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! What to verify, and in which surroundings.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::{fmt, io};
+
+use serde::{Deserialize, Serialize};
+
+use super::declaration::Declaration;
+use super::limits::Limits;
+use super::progress::Progress;
+
+/// A command to verify, with the environment and working folder that it would start in.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Request {
+    /// A name to find on `PATH`, or a path.
+    pub command: String,
+    /// The expected owner. Without one, the built-in table is asked.
+    pub declaration: Option<Declaration>,
+    /// Choices that bear on the verdict.
+    pub options: Options,
+    /// The command's environment. `PATH` is read from it.
+    pub env: BTreeMap<OsString, OsString>,
+    /// The absolute folder that relative paths start from.
+    pub cwd: PathBuf,
+    /// The most threads to use. By default one a core, up to 16.
+    pub threads: Option<NonZeroUsize>,
+    /// Has the load guard name, on standard error, each module that it keeps out.
+    pub trace_guard: bool,
+    /// Clone this to watch or cancel the work from another thread.
+    pub progress: Arc<Progress>,
+}
+
+/// Choices that bear on the verdict. A seal records them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Hashes required dependencies outside the root instead of refusing them.
+    pub bind_external: bool,
+    /// The Node executable to use, whatever the shebang would find.
+    pub interpreter: Option<String>,
+    /// A host's stricter rules, to apply on top of ours.
+    pub profile: Option<Profile>,
+    /// Folders that the load guard admits, unhashed.
+    pub allow_load: Vec<String>,
+    /// The bounds on the work.
+    pub limits: Limits,
+}
+
+/// A host whose own verdict can be predicted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Profile {
+    /// OpenClaw 2026.9.6.
+    OpenClaw,
+}
+
+impl Request {
+    /// A request with the default options.
+    pub fn new<K: Into<OsString>, V: Into<OsString>>(
+        command: impl Into<String>,
+        env: impl IntoIterator<Item = (K, V)>,
+        cwd: impl Into<PathBuf>,
+    ) -> Self {
+        Self {
+            command: command.into(),
+            declaration: None,
+            options: Options::default(),
+            env: env.into_iter().map(|(name, value)| (name.into(), value.into())).collect(),
+            cwd: cwd.into(),
+            threads: None,
+            trace_guard: false,
+            progress: Arc::default(),
+        }
+    }
+
+    /// A request in this process's own environment and working folder.
+    ///
+    /// # Errors
+    /// If the working folder no longer exists.
+    pub fn here(command: impl Into<String>) -> io::Result<Self> {
+        Ok(Self::new(command, std::env::vars_os(), std::env::current_dir()?))
+    }
+
+    pub(crate) fn var(&self, name: &str) -> Option<&OsStr> {
+        self.env.get(OsStr::new(name)).map(OsString::as_os_str)
+    }
+}
+
+/// Leaves out the environment, which holds secrets.
+impl fmt::Debug for Request {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Request")
+            .field("command", &self.command)
+            .field("declaration", &self.declaration)
+            .field("options", &self.options)
+            .field("cwd", &self.cwd)
+            .finish_non_exhaustive()
+    }
+}

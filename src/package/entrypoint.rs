@@ -1,0 +1,104 @@
+//! The rules that tie a script to its declared owner.
+
+use super::owner::{Lineage, Owner};
+use crate::fs::Trail;
+use crate::model::code::Code;
+use crate::model::declaration::Declaration;
+use crate::model::finding::{Finding, Findings};
+use crate::model::name::PackageName;
+use crate::model::path;
+use crate::model::text::shell_word;
+use crate::parse::bin::Bin;
+use crate::parse::manifest::MANIFEST;
+use crate::parse::shebang::{Shebang, ShebangError};
+use crate::resolve::Resolved;
+use crate::resolve::interpreter::{dispatcher, unknown_script};
+
+/// Checks the owner's version, and that its `bin` publishes the script under the invoked name.
+pub(crate) fn check(
+    resolved: &Resolved,
+    owner: &Owner,
+    declaration: &Declaration,
+    trail: &mut Trail,
+    findings: &mut Findings,
+) {
+    let manifest = path::join(&owner.folder, MANIFEST);
+    match (&owner.manifest.version, &declaration.version_policy) {
+        (None, _) => findings.push(Finding::new(Code::InvalidManifest, manifest, "has no version")),
+        (Some(version), Some(policy)) => {
+            findings.note(
+                policy.check(version).map_err(|why| Finding::new(Code::UnsupportedVersion, manifest, why)),
+            );
+        }
+        (Some(_), None) => {}
+    }
+    findings.note(require_published(resolved, owner, trail));
+}
+
+fn require_published(resolved: &Resolved, owner: &Owner, trail: &mut Trail) -> Result<(), Finding> {
+    let (script, name) = (&resolved.target.real, resolved.name());
+    let relative = path::within(&owner.folder, script).expect("the owner is above the script");
+    let bin = &owner.manifest.bin;
+    let published_under_name = match bin {
+        Bin::Targets(targets) => targets.get(name).cloned(),
+        Bin::Folder(folder) => {
+            let target = path::join(folder, name);
+            let is_file = trail.follow(&owner.folder, &target)?.is_some_and(|found| found.stamp.is_file());
+            (is_file && path::basename(relative) != name).then_some(target)
+        }
+    };
+    let message = match published_under_name {
+        Some(target) if target != relative => {
+            format!("is started as `{name}`, but `bin` gives that name to {target}")
+        }
+        _ if !bin.publishes(relative) => "is not among the `bin` targets of its package".to_owned(),
+        _ => return Ok(()),
+    };
+    Err(Finding::new(Code::EntrypointMismatch, script, message))
+}
+
+/// Says what a file is, given that the declared package does not own it.
+pub(crate) fn not_owned(resolved: &Resolved, lineage: &Lineage, declared: &PackageName) -> Finding {
+    let real = &resolved.target.real;
+    let name = shell_word(resolved.name());
+    let outside = |message: String| Finding::new(Code::OutsideLauncher, real, message);
+    if let Some(manager) = dispatcher(real) {
+        return outside(format!("is {manager} dispatcher, which chooses a program each time it runs")).help(
+            format!(
+                "Ask the manager where the program is (`asdf which {name}`, `mise which {name}`, \
+             `nodenv which {name}`), and give that path as the command."
+            ),
+        );
+    }
+    match (Shebang::parse(&resolved.head), lineage.holder()) {
+        (Err(error @ ShebangError::Missing), _) => unknown_script(real, &error),
+        (Err(ShebangError::NotNode(shell)), _) => {
+            outside(format!("is a `{shell}` wrapper outside {declared}")).help(
+                "Read the wrapper, and give the path of the file that it starts as the command. Set any \
+             variables that it sets yourself.",
+            )
+        }
+        (_, Some((holder, _))) => outside(format!("belongs to {holder}, not to {declared}")),
+        (_, None) => outside(format!("belongs to no package, so not to {declared}")),
+    }
+}
+
+/// Says how to declare an owner, naming the package that holds the file.
+pub(crate) fn undeclared(resolved: &Resolved, lineage: &Lineage) -> Finding {
+    let message = format!("no package is declared to own `{}`", resolved.name());
+    let finding = Finding::new(Code::NoDeclaration, &resolved.command.path, message);
+    let holder = lineage.holder().and_then(|(name, _)| name.parse::<PackageName>().ok());
+    let native = resolved.executable.map(|_| shell_word(path::basename(&resolved.target.real)));
+    match (holder, native) {
+        (Some(holder), native) => finding.help(format!(
+            "The file is in {holder}. If that is the package you expect, pass `--package {}{}`.",
+            shell_word(holder.as_str()),
+            native.map(|name| format!(" --native {name}")).unwrap_or_default(),
+        )),
+        (None, Some(name)) => finding.help(format!(
+            "It is a native executable. If it is the whole program, pass `--package NAME --native {name}`, \
+             with the name that its publisher uses."
+        )),
+        (None, None) => finding,
+    }
+}

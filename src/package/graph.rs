@@ -1,0 +1,265 @@
+//! Resolves declared dependencies as Node does, and so decides which folders are hashed.
+
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
+
+use super::Manifests;
+use super::owner::Owner;
+use crate::fs::{Fault, Found, Trail};
+use crate::model::code::Code;
+use crate::model::finding::{Finding, Findings};
+use crate::model::inventory::Use;
+use crate::model::limits::charge;
+use crate::model::name::PackageName;
+use crate::model::path::{self, NODE_MODULES};
+use crate::model::request::Request;
+use crate::parse::manifest::{MANIFEST, Manifest, Need};
+
+/// What CommonJS tries after a path.
+const EXTENSIONS: [&str; 3] = [".js", ".json", ".node"];
+
+/// A folder to hash whole.
+pub(crate) struct Covered {
+    pub folder: Found,
+    /// See [`Root::label`](crate::model::inventory::Root::label).
+    pub label: String,
+    pub uses: BTreeSet<Use>,
+}
+
+/// The owner's root, then the roots outside it that its dependencies reach, breadth first.
+pub(crate) fn cover(
+    owner: &Owner,
+    request: &Request,
+    manifests: &mut Manifests,
+    trail: &mut Trail,
+    findings: &mut Findings,
+) -> Result<Vec<Covered>, Finding> {
+    let root = trail.follow("/", &owner.folder)?.ok_or_else(|| Fault::changed(&owner.folder))?;
+    let mut graph = Graph {
+        request,
+        manifests,
+        trail,
+        findings,
+        roots: Vec::new(),
+        root_at: HashMap::new(),
+        repeats: HashMap::new(),
+        loadable: HashMap::new(),
+        queued: HashSet::new(),
+        queue: VecDeque::new(),
+        mains: Vec::new(),
+        declarations: 0,
+    };
+    graph.add_root(root, "");
+    graph.enqueue(&owner.folder, &owner.manifest)?;
+    while let Some((folder, dependencies)) = graph.queue.pop_front() {
+        for (name, need) in dependencies {
+            request.progress.proceed()?;
+            graph.resolve(&folder, &name, need)?;
+        }
+    }
+    graph.check_mains();
+    Ok(graph.roots)
+}
+
+struct Graph<'a> {
+    request: &'a Request,
+    manifests: &'a mut Manifests,
+    trail: &'a mut Trail,
+    findings: &'a mut Findings,
+    roots: Vec<Covered>,
+    /// Indices into `roots`, by real folder.
+    root_at: HashMap<String, usize>,
+    /// How many roots each name has led to.
+    repeats: HashMap<String, usize>,
+    /// Whether `require` finds an entry file in a folder.
+    loadable: HashMap<String, bool>,
+    queued: HashSet<String>,
+    /// Reached packages whose own dependencies are still to be resolved.
+    queue: VecDeque<(String, Vec<(PackageName, Need)>)>,
+    /// Packages whose `main` leaves them, and where it leads.
+    mains: Vec<(String, String)>,
+    declarations: u64,
+}
+
+impl Graph<'_> {
+    /// Reaches all that `name` can mean in the package at `from`.
+    ///
+    /// `import` stops at the first folder with the name. `require` prefers a file such as `name.js`
+    /// beside it, and goes on upward past a folder with no entry file.
+    fn resolve(&mut self, from: &str, name: &PackageName, need: Need) -> Result<(), Finding> {
+        let mut installed = false;
+        for above in path::ancestors(from).filter(|folder| path::basename(folder) != NODE_MODULES) {
+            let Some(modules) = self.trail.follow(above, NODE_MODULES)? else { continue };
+            if !modules.stamp.is_folder() {
+                continue;
+            }
+            if self.root_of(&modules.real).is_none()
+                && let Some(file) = self.module_file(&modules.real, name.as_str())?
+            {
+                let message =
+                    format!("would load {} for `{name}`, and that file is in no package", file.real);
+                self.findings.push(external(from, message).help("Remove that file."));
+                return Ok(());
+            }
+            let Some(package) = self.trail.follow(&modules.real, name.as_str())? else { continue };
+            if !package.stamp.is_folder() {
+                continue;
+            }
+
+            // A link inside a root is refused by the walk, and must not widen what is read.
+            let mut links = modules.links.iter().chain(&package.links);
+            let redirected = links.any(|link| self.root_of(link).is_some());
+            let mut manifest = None;
+            let loadable = self.is_loadable(&package.real, &mut manifest)?;
+            if loadable || !installed {
+                self.reach(from, name, need, package, manifest, redirected)?;
+            }
+            if loadable {
+                return Ok(());
+            }
+            installed = true;
+        }
+        if !installed && need == Need::Required {
+            let help = "Reinstall the package, with its dependencies and peers.";
+            self.findings.push(external(from, format!("needs `{name}`, which is not installed")).help(help));
+        }
+        Ok(())
+    }
+
+    /// Covers a package that a dependency resolves to, or refuses it for being outside.
+    fn reach(
+        &mut self,
+        from: &str,
+        name: &PackageName,
+        need: Need,
+        package: Found,
+        manifest: Option<Result<Option<Manifest>, Finding>>,
+        redirected: bool,
+    ) -> Result<(), Finding> {
+        let folder = package.real.clone();
+        let (source, from_folder) = self.root_of(from).expect("a reached package is covered");
+        let covered_by = self.root_of(&folder).map(|(index, _)| index);
+        let may_leave = source != 0 || need == Need::Optional || self.request.options.bind_external;
+        if (covered_by != Some(0) && !may_leave) || (covered_by.is_none() && redirected) {
+            self.findings.push(external(
+                from,
+                format!("needs `{name}`, which resolves outside the root, to {folder}"),
+            ));
+            return Ok(());
+        }
+
+        if covered_by.is_none() {
+            self.add_root(package, name.as_str());
+        }
+        let (target, inner) = self.root_of(&folder).expect("it is covered now");
+        if target != source {
+            let root = self.roots[target].label.clone();
+            let edge =
+                Use { from: from_folder.to_owned(), name: name.to_string(), root, folder: inner.to_owned() };
+            self.roots[source].uses.insert(edge);
+        }
+        if !self.queued.contains(&folder) {
+            match manifest.unwrap_or_else(|| self.manifests.read(&folder, self.trail)) {
+                Ok(Some(manifest)) => return self.enqueue(&folder, &manifest),
+                Ok(None) => {}
+                Err(finding) if finding.code == Code::OversizedTree => return Err(finding),
+                Err(finding) => self.findings.push(finding),
+            }
+            self.queued.insert(folder);
+        }
+        Ok(())
+    }
+
+    fn enqueue(&mut self, folder: &str, manifest: &Manifest) -> Result<(), Finding> {
+        self.queued.insert(folder.to_owned());
+        if let Some(main) = &manifest.main {
+            let main = path::resolve(folder, main);
+            if path::within(folder, &main).is_none() {
+                self.mains.push((folder.to_owned(), main));
+            }
+        }
+        match &manifest.dependencies {
+            Ok(dependencies) => {
+                self.declarations += dependencies.len() as u64;
+                let limit = self.request.options.limits.max_dependencies();
+                charge(&self.roots[0].folder.real, "declared dependencies", self.declarations, limit)?;
+                self.queue.push_back((folder.to_owned(), dependencies.clone().into_iter().collect()));
+            }
+            Err(why) => {
+                self.findings.push(Finding::new(Code::InvalidManifest, path::join(folder, MANIFEST), why))
+            }
+        }
+        Ok(())
+    }
+
+    fn add_root(&mut self, folder: Found, name: &str) {
+        let repeats = self.repeats.entry(name.to_owned()).or_default();
+        *repeats += 1;
+        let label = if *repeats == 1 { name.to_owned() } else { format!("{name}#{repeats}") };
+        self.root_at.insert(folder.real.clone(), self.roots.len());
+        self.roots.push(Covered { folder, label, uses: BTreeSet::new() });
+    }
+
+    /// The root that holds a real path, and the path relative to it.
+    fn root_of<'p>(&self, real: &'p str) -> Option<(usize, &'p str)> {
+        if let Some(relative) = path::within(&self.roots[0].folder.real, real) {
+            return Some((0, relative));
+        }
+        path::ancestors(real).find_map(|above| Some((*self.root_at.get(above)?, path::within(above, real)?)))
+    }
+
+    /// Whether `require` would stop its search at a folder. Leaves its manifest in `read`, if that
+    /// had to be read.
+    fn is_loadable(
+        &mut self,
+        folder: &str,
+        read: &mut Option<Result<Option<Manifest>, Finding>>,
+    ) -> Result<bool, Fault> {
+        if let Some(&known) = self.loadable.get(folder) {
+            return Ok(known);
+        }
+        let loadable = match read.insert(self.manifests.read(folder, self.trail)) {
+            // Where these lead nowhere, `require` throws instead of searching on.
+            Err(_) => true,
+            Ok(Some(manifest)) if manifest.has_exports => true,
+            Ok(Some(Manifest { main: Some(main), .. })) if !main.is_empty() => true,
+            Ok(_) => self.with_extension(folder, "index")?.is_some(),
+        };
+        self.loadable.insert(folder.to_owned(), loadable);
+        Ok(loadable)
+    }
+
+    /// The file that `require` loads for a path, before it tries the path as a folder.
+    fn module_file(&mut self, folder: &str, name: &str) -> Result<Option<Found>, Fault> {
+        match self.trail.follow(folder, name)? {
+            Some(found) if !found.stamp.is_folder() => Ok(Some(found)),
+            _ => self.with_extension(folder, name),
+        }
+    }
+
+    fn with_extension(&mut self, folder: &str, stem: &str) -> Result<Option<Found>, Fault> {
+        for extension in EXTENSIONS {
+            if let Some(found) = self.trail.follow(folder, format!("{stem}{extension}"))?
+                && !found.stamp.is_folder()
+            {
+                return Ok(Some(found));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Refuses each `main` that leads out of every root. One that names another root's own folder
+    /// does too, as `require` would first try a file beside that folder.
+    fn check_mains(&mut self) {
+        for (folder, main) in std::mem::take(&mut self.mains) {
+            if self.root_of(&main).is_none_or(|(_, relative)| relative.is_empty()) {
+                let finding =
+                    external(&folder, format!("has a `main` that leaves what is hashed, for {main}"));
+                self.findings.push(finding.help("Reinstall the package. Its `main` has to stay inside it."));
+            }
+        }
+    }
+}
+
+fn external(folder: &str, message: String) -> Finding {
+    Finding::new(Code::ExternalDependency, path::join(folder, MANIFEST), message)
+}

@@ -1,0 +1,8 @@
+//! From a script to the package that owns it, and all the packages that it can load.
+
+pub(crate) mod entrypoint;
+pub(crate) mod graph;
+mod manifests;
+pub(crate) mod owner;
+
+pub(crate) use manifests::Manifests;

@@ -1,0 +1,7 @@
+//! Readers of untrusted bytes. Bytes go in and values come out; nothing here does I/O.
+
+pub(crate) mod bin;
+pub(crate) mod executable;
+pub(crate) mod manifest;
+pub(crate) mod node_flags;
+pub(crate) mod shebang;

@@ -1,0 +1,63 @@
+//! The rules for a command that is a native executable.
+
+use super::Resolved;
+use super::interpreter::dispatcher;
+use crate::model::code::Code;
+use crate::model::declaration::Declaration;
+use crate::model::executable::Executable;
+use crate::model::finding::{Finding, Findings};
+use crate::model::path;
+use crate::model::text::shell_word;
+
+pub(crate) fn check(
+    resolved: &Resolved,
+    executable: Executable,
+    declaration: &Declaration,
+    findings: &mut Findings,
+) {
+    let real = &resolved.target.real;
+    if !executable.runs_here() {
+        let message = format!("is built for another system ({executable})");
+        findings.push(
+            Finding::new(Code::UnknownScript, real, message).help("Install the build for this machine."),
+        );
+    }
+    findings.note(require_listed(resolved, &declaration.native_executable_names));
+    if declaration.version_policy.is_some() {
+        let message = "is a native executable, so its version cannot be known without running it";
+        findings.push(Finding::new(Code::UnsupportedVersion, real, message).help(
+            "Install the command's script-based package, or drop the version policy from the declaration.",
+        ));
+    }
+}
+
+fn require_listed(resolved: &Resolved, listed: &[String]) -> Result<(), Finding> {
+    let real = &resolved.target.real;
+    let name = path::basename(real);
+    if let Some(manager) = dispatcher(real) {
+        let message = format!("is {manager} dispatcher, which chooses a program each time it runs");
+        return Err(Finding::new(Code::UnlistedNative, real, message).help(format!(
+            "Ask the manager where the program is (`volta which {0}`, `mise which {0}`, `asdf which {0}`), \
+             and give that path as the command.",
+            shell_word(resolved.name())
+        )));
+    }
+
+    let is_listed = |path: &String| listed.iter().any(|listed| listed == path::basename(path));
+    let mut names_on_the_way = resolved.target.links.iter().chain([&resolved.command.path]);
+    if is_listed(real) || (is_version(name) && names_on_the_way.any(is_listed)) {
+        return Ok(());
+    }
+    let message = match listed {
+        [] => "is a native executable, and the declaration lists none".to_owned(),
+        _ => format!("is a native executable, and the declaration lists only `{}`", listed.join("`, `")),
+    };
+    let suggested = shell_word(if is_version(name) { resolved.name() } else { name });
+    Err(Finding::new(Code::UnlistedNative, real, message)
+        .help(format!("If this file is the whole program, list it with `--native {suggested}`.")))
+}
+
+/// Self-updating installers keep each release under its version: `claude -> versions/2.1.9`.
+fn is_version(name: &str) -> bool {
+    semver::Version::parse(name.strip_prefix('v').unwrap_or(name)).is_ok()
+}

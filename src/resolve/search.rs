@@ -1,0 +1,79 @@
+//! Finds an executable as `execvp` does, except that the working folder is never searched.
+
+use std::path::{Path, PathBuf};
+
+use crate::fs::{Fault, Found, Trail};
+use crate::model::code::Code;
+use crate::model::finding::{Finding, Findings};
+use crate::model::request::Request;
+
+/// An executable file.
+#[derive(Clone, Debug)]
+pub(crate) struct Match {
+    /// The absolute path that it was found by, with links still in it.
+    pub path: String,
+    pub found: Found,
+}
+
+/// Finds a bare name on `PATH`, and anything else as a path.
+pub(crate) fn executable(
+    command: &str,
+    request: &Request,
+    trail: &mut Trail,
+    findings: &mut Findings,
+) -> Result<Match, Finding> {
+    let not_found = |message| Finding::new(Code::CommandNotFound, command, message);
+    if command.contains('/') {
+        return probe(&locate(command, request)?, trail)?
+            .ok_or_else(|| not_found("is not an executable file"));
+    }
+
+    let search_path = request.var("PATH").ok_or_else(|| not_found("cannot be found, as PATH is not set"))?;
+    let mut relative_entry = None;
+    for entry in std::env::split_paths(search_path) {
+        if entry.is_relative() {
+            relative_entry.get_or_insert(entry);
+            continue;
+        }
+        match probe(&entry.join(command), trail) {
+            Ok(Some(matched)) => {
+                findings.extend(relative_entry.map(|entry| unsafe_entry(&entry, &matched)));
+                return Ok(matched);
+            }
+            Err(fault) if !fault.is_permission_denied() => return Err(fault.into()),
+            _ => {}
+        }
+    }
+    Err(not_found(match relative_entry {
+        None => "is not on PATH",
+        Some(_) => "is in no absolute folder on PATH, and relative ones are not searched",
+    }))
+}
+
+/// Makes absolute a path that the caller gave. Configuration files write `~/` for the home folder.
+pub(crate) fn locate(path: &str, request: &Request) -> Result<PathBuf, Finding> {
+    let located = match (path.strip_prefix("~/"), request.var("HOME")) {
+        (Some(rest), Some(home)) => request.cwd.join(home).join(rest),
+        _ => request.cwd.join(path),
+    };
+    if located.is_relative() {
+        let message = format!("is relative, and so is the working folder `{}`", request.cwd.display());
+        return Err(Finding::new(Code::UnsafePath, path, message).help("Give an absolute working folder."));
+    }
+    Ok(located)
+}
+
+/// The executable file at an absolute path, if there is one.
+pub(super) fn probe(path: &Path, trail: &mut Trail) -> Result<Option<Match>, Fault> {
+    let Some(found) = trail.follow("/", path)? else { return Ok(None) };
+    let path = path.components().collect::<PathBuf>().to_string_lossy().into_owned();
+    Ok(trail.may_execute(&found)?.then_some(Match { path, found }))
+}
+
+fn unsafe_entry(entry: &Path, matched: &Match) -> Finding {
+    let entry = match entry.as_os_str().is_empty() {
+        true => "an empty entry".to_owned(),
+        false => format!("the relative entry `{}`", entry.display()),
+    };
+    Finding::new(Code::UnsafePath, &matched.path, format!("comes after {entry} on PATH"))
+}

@@ -1,0 +1,122 @@
+//! Lists roots in parallel, one level of folders at a time, within the limits.
+
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use super::{Node, Tree};
+use crate::fs::{Cursor, Fault, FileKind, Found, Stamp, Workers};
+use crate::model::finding::{Finding, Findings};
+use crate::model::limits::{Limits, MAX_DEPTH, charge};
+use crate::model::path;
+
+/// Looks at every entry below the roots. Fails once they hold too many, or go too deep.
+pub(crate) fn walk(
+    roots: &[&Found],
+    limits: Limits,
+    workers: &Workers,
+    findings: &mut Findings,
+) -> Result<Vec<Tree>, Finding> {
+    let budget = Budget { limits, entries: AtomicU64::new(0), path_bytes: AtomicU64::new(0) };
+    let mut trees = Vec::new();
+    for root in roots {
+        // Resolution may have seen the folder before an unrelated write. Its identity is what counts.
+        let stamp = Cursor::default().stamp(&root.real)?.filter(|stamp| stamp.is_same_object(&root.stamp));
+        let node =
+            Node { path: "".into(), stamp: stamp.ok_or_else(|| Fault::changed(&root.real))?, link: None };
+        trees.push(Tree { folder: root.real.clone(), nodes: vec![node] });
+    }
+
+    // Each folder of the level, as the index of its tree and its index there.
+    let mut level: Vec<(usize, usize)> = (0..trees.len()).map(|tree| (tree, 0)).collect();
+    for depth in 1.. {
+        let listings = workers.map(&level, |cursor: &mut Cursor, &(tree, node)| {
+            list(cursor, &trees[tree], &trees[tree].nodes[node], &budget, workers)
+        })?;
+        budget.check(&trees[0].folder)?;
+
+        for ((index, _), (nodes, faults)) in std::mem::take(&mut level).into_iter().zip(listings) {
+            let tree = &mut trees[index];
+            findings.merge(faults);
+            if let Some(deepest) = nodes.first().filter(|_| depth > MAX_DEPTH) {
+                charge(&tree.real(deepest), "levels of folders", depth, MAX_DEPTH)?;
+            }
+            let folders = nodes.iter().enumerate().filter(|(_, node)| node.stamp.is_folder());
+            level.extend(folders.map(|(at, _)| (index, tree.nodes.len() + at)));
+            tree.nodes.extend(nodes);
+        }
+        if level.is_empty() {
+            break;
+        }
+    }
+    for tree in &mut trees {
+        tree.nodes.sort_by(|a, b| a.path.cmp(&b.path));
+    }
+    Ok(trees)
+}
+
+/// The entries of one folder, in byte order.
+fn list(
+    cursor: &mut Cursor,
+    tree: &Tree,
+    folder: &Node,
+    budget: &Budget,
+    workers: &Workers,
+) -> (Vec<Node>, Findings) {
+    let real = tree.real(folder);
+    let mut nodes = Vec::new();
+    let mut findings = Findings::default();
+    if budget.is_spent() {
+        return (nodes, findings);
+    }
+    let listed = cursor.list(&real, &folder.stamp, |name, stamp: Stamp| {
+        match name.to_str() {
+            Some(name) => nodes.push(Node { path: path::join(&folder.path, name).into(), stamp, link: None }),
+            None => findings.push(Fault::not_utf8(Path::new(&real).join(name))),
+        }
+        budget.spend(1, folder.path.len() + name.len()) && !workers.progress.is_cancelled()
+    });
+    findings.note(listed);
+
+    for node in nodes.iter_mut().filter(|node| node.stamp.kind() == FileKind::Link) {
+        let real = tree.real(node);
+        let text = cursor
+            .read_link(&real)
+            .and_then(|text| text.into_os_string().into_string().map_err(|_| Fault::not_utf8(&real)));
+        node.link = findings.note(text).map(String::into_boxed_str);
+        if !budget.spend(0, node.link.as_deref().map_or(0, str::len)) {
+            break;
+        }
+    }
+    nodes.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+    (nodes, findings)
+}
+
+/// What all threads have used of the limits. A listing stops in mid-folder once either is spent.
+struct Budget {
+    limits: Limits,
+    entries: AtomicU64,
+    path_bytes: AtomicU64,
+}
+
+impl Budget {
+    /// Returns whether the work may go on.
+    fn spend(&self, entries: u64, path_bytes: usize) -> bool {
+        self.entries.fetch_add(entries, Relaxed);
+        self.path_bytes.fetch_add(path_bytes as u64, Relaxed);
+        !self.is_spent()
+    }
+
+    fn is_spent(&self) -> bool {
+        self.entries.load(Relaxed) > self.limits.max_files
+            || self.path_bytes.load(Relaxed) > self.limits.max_path_bytes()
+    }
+
+    /// Threads overshoot a limit by varying amounts, so the finding counts to just past it.
+    fn check(&self, root: &str) -> Result<(), Finding> {
+        let just_past = |unit, used: &AtomicU64, limit: u64| {
+            charge(root, unit, used.load(Relaxed).min(limit.saturating_add(1)), limit)
+        };
+        just_past("files, folders and links", &self.entries, self.limits.max_files)?;
+        just_past("bytes of paths", &self.path_bytes, self.limits.max_path_bytes())
+    }
+}
