@@ -1,0 +1,119 @@
+//! Each way that Node loads a file.
+
+use std::os::unix::fs::symlink;
+
+use crate::install::{Install, PROBE_KEPT_OUT, PROBE_LOADED, text};
+
+pub fn require_finds_nothing_outside(install: &Install) {
+    install.write("../.node_modules/homely.js", "console.log('outside')");
+    install.write("cli-evil/index.js", "console.log('outside')");
+    for load in [
+        "require('extra')",
+        "require('../extra')",
+        "require('homely')",
+        "require('cli-evil')",
+        "require('#extra')",
+        "require('module').createRequire(process.cwd() + '/')('extra')",
+        "new module.constructor('x').load(__dirname + '/../extra/index.js')",
+        "require('extra/data.json') && console.log('outside')",
+        "require.resolve('extra') && console.log('outside')",
+    ] {
+        let code = format!("attempt(() => {load})");
+        install.check("cli.js", &code, "outside\n", "MODULE_NOT_FOUND\n");
+    }
+}
+
+pub fn import_finds_nothing_outside(install: &Install) {
+    install.write("cli/static.mjs", "import 'extra'");
+    for load in [
+        "import('extra')",
+        "import('../extra/other.mjs?query')",
+        "import('#extra')",
+        "import('./static.mjs')",
+        "import(`data:text/javascript,import ${encodeURIComponent(JSON.stringify(new URL('../extra/other.mjs', import.meta.url)))}`)",
+        "import('extra/data.json', { with: { type: 'json' }, assert: { type: 'json' } }).then(() => console.log('outside'))",
+        "import.meta.resolve('extra') && console.log('outside')",
+    ] {
+        let code = format!("attempt(() => {load})");
+        install.check("cli.mjs", &code, "outside\n", "ERR_MODULE_NOT_FOUND\n");
+    }
+    let code = "console.log(import.meta.resolve('../extra/other.mjs').slice(-9))";
+    install.check("cli.mjs", code, "other.mjs\n", "other.mjs\n");
+}
+
+pub fn a_required_es_module_imports_nothing_outside(install: &Install) {
+    if !install.can("process.features.require_module") {
+        return;
+    }
+    for import in ["extra", "extra/other.mjs"] {
+        install.write("cli/first.mjs", "import './second.mjs'");
+        install.write("cli/second.mjs", &format!("import '{import}'"));
+        let code = "attempt(() => { try { require('./first.mjs') } catch (e) { console.log(/MODULE_NOT_FOUND/.test(e.code)) } })";
+        install.check("cli.js", code, "outside\n", "true\n");
+    }
+    let reader = "import fs from 'fs'; console.log(`${fs.readFileSync(new URL('../extra/data.json', import.meta.url))}`)";
+    install.write("cli/reader.mjs", reader);
+    install.check("cli.js", "require('./reader.mjs')", "1\n", "1\n");
+}
+
+pub fn an_outside_addon_is_not_opened(install: &Install) {
+    install.write("extra/addon.node", "not a library");
+    install.write("cli/addon.node", "not a library");
+    let code = "attempt(() => require('extra/addon.node'))";
+    install.check("cli.js", code, "ERR_DLOPEN_FAILED\n", "MODULE_NOT_FOUND\n");
+    let code = "for (const name of ['cli', 'extra'])
+        try { process.dlopen(module, `${__dirname}/../${name}/addon.node`) }
+        catch (e) { console.log(/No such file/.test(e.message)) }";
+    install.check("cli.js", code, "false\nfalse\n", "false\ntrue\n");
+}
+
+pub fn a_loader_of_the_program_is_guarded_too(install: &Install) {
+    let loader = "import fs from 'fs'; import { createRequire } from 'module';
+        const say = (e) => fs.writeSync(1, `${e.code ?? 'outside'}\\n`);
+        try { say(createRequire(import.meta.url)('extra/data.json')) } catch (e) { say(e) }
+        await import('extra/quiet.mjs').then(say, say)";
+    install.write("cli/loader.mjs", loader);
+    install.write("extra/quiet.mjs", "");
+    let code = "import { register } from 'module'; register('./loader.mjs', import.meta.url)";
+    install.check("cli.mjs", code, PROBE_LOADED, PROBE_KEPT_OUT);
+}
+
+pub fn entrypoints_run_as_without_the_guard(install: &Install) {
+    install.write("cli/data.json", "7");
+    let code = "require('node:test');
+        console.log(require.main === module, process.argv[1] === __filename, require('./data.json'))";
+    for name in ["cli.js", "cli.cjs", "cli", "cli-1.0"] {
+        install.check(name, code, "true true 7\n", "true true 7\n");
+    }
+    if install.can("process.features.require_module") {
+        for name in ["cli.js", "cli"] {
+            install.check(name, "import 'fs'; console.log(1)", "1\n", "1\n");
+        }
+    }
+}
+
+pub fn an_admitted_folder_loads_but_not_its_links(install: &Install) {
+    install.write("../elsewhere.js", "console.log('elsewhere')");
+    symlink("../../elsewhere.js", install.path("extra/link.js")).unwrap();
+    let code = "require('extra'); attempt(() => require('extra/link.js'))";
+    let entrypoint = install.entrypoint("cli.js", code);
+    let output = install.guarded(&entrypoint, &["--allow-load", "node_modules/extra"]);
+    assert_eq!(text(&output.stdout), "outside\nMODULE_NOT_FOUND\n");
+}
+
+pub fn the_user_can_learn_what_was_kept_out(install: &Install) {
+    for (name, code) in [("cli.js", "require('extra')"), ("cli.mjs", "import 'extra'")] {
+        let output = install.guarded(&install.entrypoint(name, code), &[]);
+        let report = text(&output.stderr);
+        assert_eq!(output.status.code(), Some(1));
+        assert!(report.contains("extra/index.js, which is not verified"), "{report}");
+        assert!(report.contains("--allow-load"), "{report}");
+        assert!(!report.contains("data:text"), "{report}");
+    }
+    install.write("extra/\u{1b}[2J.js", "");
+    let entrypoint = install.entrypoint("cli.js", "attempt(() => require('extra/\\x1b[2J.js'))");
+    let output = install.guarded(&entrypoint, &["--trace-guard"]);
+    let file = install.path("extra/\\u{1b}[2J.js");
+    let expected = format!("treeseal: kept out {}\n", file.display());
+    assert_eq!(text(&output.stderr), expected);
+}
