@@ -81,7 +81,7 @@ pub fn a_loader_of_the_program_is_guarded_too(install: &Install) {
 pub fn entrypoints_run_as_without_the_guard(install: &Install) {
     install.write("cli/data.json", "7");
     let code = "require('node:test');
-        console.log(require.main === module, process.argv[1] === __filename, require('./data.json'))";
+        console.log(require.main === module && module.parent === null, process.argv[1] === __filename, require('./data.json'))";
     for name in ["cli.js", "cli.cjs", "cli", "cli-1.0"] {
         install.check(name, code, "true true 7\n", "true true 7\n");
     }

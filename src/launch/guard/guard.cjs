@@ -117,6 +117,8 @@ function guardRequire() {
   });
   wrap(loader.prototype, "load", (load, file) => {
     if (!Module.isBuiltin(file)) admit(file, `Cannot find module '${file}'`, { code: "MODULE_NOT_FOUND", requireStack: [] });
+    // `--import` leaves the entrypoint's parent undefined, and some scripts run only if it is null.
+    if (loader._cache[file]?.id === ".") loader._cache[file].parent ??= null;
     return load(file);
   });
   wrap(process, "dlopen", (dlopen, module, file, ...rest) => {
