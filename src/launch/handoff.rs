@@ -6,7 +6,9 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
 
-use super::environment;
+use super::{environment, guard};
+use crate::model::code::Code;
+use crate::model::finding::Finding;
 use crate::verify::{Refusal, Verified};
 
 /// A verified command, ready to start with no `PATH` search and no shell.
@@ -18,7 +20,7 @@ pub struct Handoff {
     pub program: String,
     /// The name that it sees itself started by.
     pub argv0: String,
-    /// What goes before the caller's own arguments.
+    /// What goes before the caller's own arguments: for a Node script, the load guard and the script.
     pub args: Vec<String>,
     /// The whole environment, without the variables that load outside code.
     pub env: BTreeMap<OsString, OsString>,
@@ -32,20 +34,39 @@ impl Verified {
     /// Looks at every covered path once more, and prepares the start. Call it just before starting.
     ///
     /// # Errors
-    /// If anything changed since the verification.
+    /// If anything changed since the verification, or the load guard cannot name all the folders.
     pub fn handoff(&self) -> Result<Handoff, Refusal> {
         let invocation = self.invocation().clone();
+        let args = [self.guard_flags()?, invocation.args].concat();
         let mut env = self.request().env.clone();
         let removed = environment::scrub(&mut env);
         self.recheck()?;
         Ok(Handoff {
             program: invocation.program,
             argv0: invocation.argv0,
-            args: invocation.args,
+            args,
             env,
             cwd: self.request().cwd.clone(),
             removed,
         })
+    }
+
+    fn guard_flags(&self) -> Result<Vec<String>, Refusal> {
+        let Some(folders) = self.loadable() else { return Ok(Vec::new()) };
+        let flags = guard::arguments(&folders, self.request().trace_guard);
+        let Some(flag) = flags.iter().find(|flag| flag.len() > guard::MAX_ARGUMENT_BYTES) else {
+            return Ok(flags);
+        };
+        let message = format!(
+            "the load guard needs {} bytes to name {} folders, and one argument holds {}",
+            flag.len(),
+            folders.len(),
+            guard::MAX_ARGUMENT_BYTES
+        );
+        Err(self.refuse(Finding::new(Code::OversizedTree, folders[0], message).help(
+            "Install the command with its dependencies inside its own folder, as `npm install --global` \
+             does, or pass `--allow-load` for fewer folders.",
+        )))
     }
 }
 

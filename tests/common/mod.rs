@@ -35,7 +35,8 @@ pub fn which(name: &str) -> PathBuf {
 pub fn input(name: &str) -> PathBuf {
     static INSTALLING: std::sync::Mutex<()> = std::sync::Mutex::new(());
     let _alone = INSTALLING.lock();
-    let output = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/inputs")).arg(name).output().unwrap();
+    let output =
+        Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/inputs")).arg(name).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     Path::new(String::from_utf8(output.stdout).unwrap().trim_end()).join(name)
 }
@@ -59,8 +60,12 @@ impl World {
     pub fn empty() -> Self {
         let guard = TempDir::new().unwrap();
         let dir = guard.path().canonicalize().unwrap();
-        let env = [("PATH", format!("{0}/bin:{0}/runtime", dir.display())), ("HOME", format!("{}/home", dir.display()))];
-        let world = Self { _guard: guard, dir, env: env.map(|(name, value)| (name.to_owned(), value)).into() };
+        let env = [
+            ("PATH", format!("{0}/bin:{0}/runtime", dir.display())),
+            ("HOME", format!("{}/home", dir.display())),
+        ];
+        let world =
+            Self { _guard: guard, dir, env: env.map(|(name, value)| (name.to_owned(), value)).into() };
         world.native("runtime/node", "true");
         world
     }
@@ -180,7 +185,8 @@ impl World {
     /// A run's status and output, without what differs between machines.
     pub fn transcript(&self, args: &[&str]) -> String {
         let Ran { status, stdout, stderr } = self.run(args);
-        let text = format!("exit {}\n{stdout}{stderr}", status.unwrap()).replace(self.dir.to_str().unwrap(), "");
+        let text =
+            format!("exit {}\n{stdout}{stderr}", status.unwrap()).replace(self.dir.to_str().unwrap(), "");
         let stable = |line: &str| match line.find("blake3:") {
             _ if line.starts_with("  libraries") => None,
             Some(at) if line.contains("fingerprint") => Some(format!("{}blake3:…\n", &line[..at])),

@@ -27,12 +27,12 @@ fn start(node: &str, home: &Path, guarded: bool, cli: &Path, flag: &str) -> Outp
     output
 }
 
-fn answers_as_without_the_guard(cli: &str) {
+fn answers_as_without_the_guard(inputs: &str, name: &str) {
+    let cli = input(inputs).join("bin").join(name);
     let home = TempDir::new().unwrap();
     for node in NODES {
         for flag in ["--version", "--help"] {
-            let [plain, guarded] =
-                [false, true].map(|guarded| start(node, home.path(), guarded, &input(cli), flag));
+            let [plain, guarded] = [false, true].map(|guarded| start(node, home.path(), guarded, &cli, flag));
             assert!(!plain.stdout.is_empty(), "{node} {flag}");
             assert_eq!(text(&guarded.stdout), text(&plain.stdout), "{node} {flag}");
             assert_eq!(text(&guarded.stderr), text(&plain.stderr), "{node} {flag}");
@@ -43,31 +43,31 @@ fn answers_as_without_the_guard(cli: &str) {
 #[test]
 #[ignore = "needs scripts/inputs"]
 fn gemini() {
-    answers_as_without_the_guard("clis/bin/gemini");
+    answers_as_without_the_guard("clis", "gemini");
 }
 
 #[test]
 #[ignore = "needs scripts/inputs"]
 fn qwen() {
-    answers_as_without_the_guard("clis/bin/qwen");
+    answers_as_without_the_guard("clis", "qwen");
 }
 
 #[test]
 #[ignore = "needs scripts/inputs"]
 fn copilot() {
-    answers_as_without_the_guard("clis/bin/copilot");
+    answers_as_without_the_guard("clis", "copilot");
 }
 
 #[test]
 #[ignore = "needs scripts/inputs"]
 fn codex() {
-    answers_as_without_the_guard("clis/bin/codex");
+    answers_as_without_the_guard("clis", "codex");
 }
 
 #[test]
 #[ignore = "needs scripts/inputs"]
 fn claude_code_as_a_script() {
-    answers_as_without_the_guard("claude-script/bin/claude");
+    answers_as_without_the_guard("claude-script", "claude");
 }
 
 #[test]
@@ -77,7 +77,7 @@ fn packages_beside_gemini_do_not_run() {
     let scratch = TempDir::new().unwrap();
     let (home, modules) = (scratch.path(), scratch.path().join("node_modules"));
     fs::create_dir(&modules).unwrap();
-    let original = input("clis/lib/node_modules/@google");
+    let original = input("clis").join("lib/node_modules/@google");
     assert!(Command::new("cp").arg("-a").arg(original).arg(&modules).status().unwrap().success());
     for name in MARKERS {
         let marker =
@@ -96,4 +96,10 @@ fn packages_beside_gemini_do_not_run() {
         assert_eq!(ran(node, false), [true; 3], "{node}");
         assert_eq!(ran(node, true), [false; 3], "{node}");
     }
+}
+
+#[test]
+#[ignore = "needs scripts/inputs"]
+fn gemini_with_hundreds_of_unbundled_packages() {
+    answers_as_without_the_guard("gemini-large", "gemini");
 }

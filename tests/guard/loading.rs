@@ -81,7 +81,7 @@ pub fn a_loader_of_the_program_is_guarded_too(install: &Install) {
 pub fn entrypoints_run_as_without_the_guard(install: &Install) {
     install.write("cli/data.json", "7");
     let code = "require('node:test');
-        console.log(require.main === module && module.parent === null, process.argv[1] === __filename, require('./data.json'))";
+        console.log(require.main === module && module.parent === null && module.id === '.', process.argv[1] === __filename, require('./data.json'))";
     for name in ["cli.js", "cli.cjs", "cli", "cli-1.0"] {
         install.check(name, code, "true true 7\n", "true true 7\n");
     }
@@ -116,4 +116,11 @@ pub fn the_user_can_learn_what_was_kept_out(install: &Install) {
     let file = install.path("extra/\\u{1b}[2J.js");
     let expected = format!("treeseal: kept out {}\n", file.display());
     assert_eq!(text(&output.stderr), expected);
+}
+
+pub fn the_guard_holds_under_the_flags_that_node_options_may_keep(install: &Install) {
+    let flags = "--pending-deprecation --throw-deprecation --enable-source-maps --stack-trace-limit=0";
+    let entrypoint = install.entrypoint("cli.js", "require('./probe.js')");
+    let output = install.exec(&entrypoint, &[]).env("NODE_OPTIONS", flags).output().unwrap();
+    assert_eq!((text(&output.stdout), text(&output.stderr)), (PROBE_KEPT_OUT, ""));
 }

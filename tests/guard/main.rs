@@ -1,29 +1,22 @@
 //! The load guard, through `treeseal exec`, on each generation of Node's module loaders.
 
 mod clis;
+#[path = "../common/mod.rs"]
+mod common;
 mod following;
 mod install;
 mod loading;
 
-use std::env;
 use std::path::PathBuf;
-use std::process::Command;
 
+use common::{World, input, which};
 use install::{Install, text};
+use treeseal::Code;
 
-fn input(name: &str) -> PathBuf {
-    let cache =
-        env::var_os("XDG_CACHE_HOME").map_or_else(|| env::home_dir().unwrap().join(".cache"), PathBuf::from);
-    env::var_os("TREESEAL_INPUTS").map_or(cache.join("treeseal-inputs"), PathBuf::from).join(name)
-}
-
+/// `name` is an input, or `nodes/VERSION`.
 fn pinned_node(name: &str) -> PathBuf {
-    input(name).join("env/bin/node")
-}
-
-fn node_on_path() -> PathBuf {
-    let output = Command::new("node").args(["-p", "process.execPath"]).output().unwrap();
-    PathBuf::from(text(&output.stdout).trim_end())
+    let (name, version) = name.split_once('/').unwrap_or((name, ""));
+    input(name).join(version).join("env/bin/node")
 }
 
 /// Makes a module with a test of each case, for one Node.
@@ -41,6 +34,7 @@ macro_rules! cases {
                 loading::entrypoints_run_as_without_the_guard
                 loading::an_admitted_folder_loads_but_not_its_links
                 loading::the_user_can_learn_what_was_kept_out
+                loading::the_guard_holds_under_the_flags_that_node_options_may_keep
                 following::workers_are_guarded
                 following::children_are_guarded_only_if_their_script_is_covered
                 following::a_child_without_a_script_keeps_what_it_is_given
@@ -60,7 +54,7 @@ macro_rules! cases {
     };
 }
 
-cases!(default_node: node_on_path());
+cases!(default_node: which("node"));
 // The first with `module.register`.
 cases!(#[ignore = "needs scripts/inputs"] node_20_6: pinned_node("nodes/20.6.0"));
 // These can `require` an ES module, but have no `module.registerHooks`.
@@ -88,11 +82,29 @@ fn an_old_node_runs_nothing_and_names_the_version_needed() {
 
 #[test]
 fn the_guard_needs_no_home_or_temporary_folder() {
-    let install = Install::new(&node_on_path());
+    let install = Install::new(&which("node"));
     let entrypoint = install.entrypoint("cli.js", "require('./probe.js')");
     let missing = install.home.join("missing");
     let mut command = install.exec(&entrypoint, &[]);
     let output = command.env("HOME", &missing).env("TMPDIR", &missing).output().unwrap();
     assert_eq!(text(&output.stdout), install::PROBE_KEPT_OUT);
     assert!(!missing.exists());
+}
+
+#[test]
+fn folders_that_overflow_an_argument_are_refused_with_the_numbers() {
+    let world = World::new();
+    let mut request = world.request();
+    for index in 0..600 {
+        let file = world.write(format!("{index:0>250}/index.js"), "");
+        request.options.allow_load.push(file.parent().unwrap().display().to_string());
+    }
+    let refusal = common::verified(&request).handoff().err().unwrap();
+    let [finding] = refusal.findings() else { panic!("{refusal}") };
+    assert_eq!(finding.code, Code::OversizedTree);
+    assert!(finding.message.contains("601 folders") && finding.message.contains("131071"), "{finding}");
+
+    request.options.allow_load.truncate(400);
+    let output = common::verified(&request).handoff().unwrap().command().output().unwrap();
+    assert!(output.status.success(), "{output:?}");
 }

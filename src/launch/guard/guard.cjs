@@ -117,8 +117,9 @@ function guardRequire() {
   });
   wrap(loader.prototype, "load", (load, file) => {
     if (!Module.isBuiltin(file)) admit(file, `Cannot find module '${file}'`, { code: "MODULE_NOT_FOUND", requireStack: [] });
-    // `--import` leaves the entrypoint's parent undefined, and some scripts run only if it is null.
-    if (loader._cache[file]?.id === ".") loader._cache[file].parent ??= null;
+    // `--import` leaves off two marks by which a script may tell that it is the entrypoint.
+    const main = process.mainModule;
+    if (main?.id === file) Object.defineProperties(main, { id: { value: "." }, parent: { value: null, writable: true } });
     return load(file);
   });
   wrap(process, "dlopen", (dlopen, module, file, ...rest) => {
