@@ -14,8 +14,9 @@ use crate::package::graph::{self, Covered};
 use crate::package::owner::Lineage;
 use crate::package::{Manifests, entrypoint};
 use crate::parse::manifest::MANIFEST;
+use crate::profile::{self, HostView};
 use crate::resolve::interpreter::{self, Interpreter};
-use crate::resolve::{self, Resolved, native};
+use crate::resolve::{self, Resolved, libraries, native};
 use crate::tree::closing::Watch;
 use crate::tree::hash::Hashing;
 use crate::tree::snapshot::{self, Scope, SharedRuntime, Snapshot, Survey};
@@ -79,8 +80,8 @@ impl Examiner<'_> {
         let resolved = resolve::command(self.request, &mut self.trail, &mut self.findings)?;
         resolved.describe(&mut self.report);
         let declaration = self.declaration(&resolved)?;
-        let Some(subject) = self.subject(&resolved, &declaration)? else { return Ok(None) };
-        // The libraries of the interpreter or native command are to join `subject.runtime` here.
+        let Some(mut subject) = self.subject(&resolved, &declaration)? else { return Ok(None) };
+        self.add_libraries(&resolved, &mut subject);
         self.admit_folders();
 
         let scope = match subject.roots.as_slice() {
@@ -88,9 +89,11 @@ impl Examiner<'_> {
             roots => Scope::Folders(roots.iter().map(|root| &root.folder).collect()),
         };
         let Self { trail, workers, findings, .. } = self;
-        let survey = Survey::take(&scope, &subject.runtime, options.limits, workers, trail, findings)?;
+        let mut survey = Survey::take(&scope, &subject.runtime, options.limits, workers, trail, findings)?;
         (self.report.file_count, self.report.total_bytes) = totals(&survey.trees);
         let packages = survey.trees.iter().map(|tree| self.packages(tree)).collect::<Result<Vec<_>, _>>()?;
+        let host =
+            options.profile.and_then(|_| self.judge_as_host(&resolved, &declaration, &subject, &mut survey));
         if self.findings.has(Code::OversizedTree) {
             return Ok(None);
         }
@@ -99,7 +102,8 @@ impl Examiner<'_> {
         let hashing = Hashing { sha256: options.profile.is_some(), heads: &heads, workers: &self.workers };
         let Some(snapshot) = survey.hash(&hashing, shared, &mut self.findings)? else { return Ok(None) };
         self.require_hashed(&resolved, &survey, &snapshot);
-        // The profile's rules and the host's identity are to be applied here.
+        self.report.host_identity =
+            host.and_then(|host| self.findings.note(host.identity(&survey, &snapshot)));
 
         let watch =
             Watch { sightings: std::mem::take(&mut self.trail).into_sightings(), trees: survey.trees };
@@ -160,6 +164,39 @@ impl Examiner<'_> {
         let runtime = interpreter.iter().map(|interpreter| interpreter.node.found.clone()).collect();
         let roots = graph::cover(owner, request, manifests, trail, findings)?;
         Ok(Some(Subject { roots, interpreter, runtime, invocation }))
+    }
+
+    /// Adds to the runtime what the interpreter or a native command loads.
+    fn add_libraries(&mut self, resolved: &Resolved, subject: &mut Subject) {
+        let program = match (&subject.interpreter, resolved.executable) {
+            (Some(interpreter), _) => &interpreter.node.found,
+            (None, Some(executable)) if executable.runs_here() => &resolved.target,
+            _ => return,
+        };
+        let found = self.findings.note(libraries::of(program, &mut self.trail)).unwrap_or_default();
+        subject.runtime.extend(found.covered);
+        self.report.runtime.system_libraries = found.system;
+    }
+
+    /// Applies the host's rules. The `env` that it hashes joins the survey, but not the fingerprint.
+    fn judge_as_host(
+        &mut self,
+        resolved: &Resolved,
+        declaration: &Declaration,
+        subject: &Subject,
+        survey: &mut Survey,
+    ) -> Option<HostView> {
+        let interpreter = subject.interpreter.as_ref();
+        let seen = profile::Seen {
+            request: self.request,
+            declaration,
+            resolved,
+            interpreter,
+            tree: &survey.trees[0],
+        };
+        let host = profile::judge(&seen, &mut self.trail, &mut self.findings)?;
+        survey.runtime.extend(host.env().map(Tree::of_file));
+        Some(host)
     }
 
     /// Resolves the folders that the caller lets the load guard admit.

@@ -25,6 +25,7 @@
 //! | `resolve` | from a command to the file that starts, its interpreter and libraries |
 //! | `package` | the owner, its entrypoint and its dependency graph |
 //! | `tree` | the bounded walk, the parallel hash and the closing pass |
+//! | `profile` | OpenClaw's stricter rules, and the identity that it would compute |
 //! | `examine` | runs those stages and gathers their findings |
 //! | `verify` | the verdict, and the only constructor of [`Verified`] |
 //! | `launch` | the clean environment, the load guard and the [`Handoff`] |
@@ -40,6 +41,7 @@ mod launch;
 mod model;
 mod package;
 mod parse;
+mod profile;
 mod resolve;
 mod tree;
 mod verify;
@@ -61,6 +63,7 @@ pub use verify::{Refusal, Verified, verify, verify_each};
 /// The parts of a [`Report`].
 pub mod report {
     pub use crate::model::executable::{Architecture, Executable, Format};
+    pub use crate::model::host::{HostArtifact, HostFile, HostIdentity, HostInvocation};
     pub use crate::model::report::{
         Invocation, Kind, NativeFile, Package, Role, Runtime, RuntimeFile, SCHEMA_VERSION, Step, Verdict,
     };

@@ -131,6 +131,7 @@ impl Refusal {
         }
         report.verdict = Verdict::Refused;
         (report.digest, report.fingerprint, report.invocation) = (None, None, None);
+        report.host_identity = None;
         (report.findings, report.omitted_findings) = findings.into_sorted();
         Self(Box::new(report))
     }

@@ -5,6 +5,7 @@ pub(crate) mod declaration;
 pub(crate) mod digest;
 pub(crate) mod executable;
 pub(crate) mod finding;
+pub(crate) mod host;
 pub(crate) mod inventory;
 pub(crate) mod limits;
 pub(crate) mod name;

@@ -8,6 +8,7 @@ use super::declaration::Declaration;
 use super::digest::Digest;
 use super::executable::Executable;
 use super::finding::Finding;
+use super::host::HostIdentity;
 use super::inventory::{Content, Root, package_digest};
 use super::path;
 
@@ -53,6 +54,9 @@ pub struct Report {
     /// What starts, apart from the load guard. Absent from a refusal.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub invocation: Option<Invocation>,
+    /// What OpenClaw computes for the command. Only under its profile, and absent from a refusal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host_identity: Option<HostIdentity>,
     /// Why it was refused, by code and path.
     pub findings: Vec<Finding>,
     /// How many findings were left out, past the first 100 of each code.
@@ -202,6 +206,7 @@ impl Report {
             native_files: Vec::new(),
             runtime: Runtime::default(),
             invocation: None,
+            host_identity: None,
             findings: Vec::new(),
             omitted_findings: 0,
         }

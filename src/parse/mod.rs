@@ -2,6 +2,7 @@
 
 pub(crate) mod bin;
 pub(crate) mod executable;
+pub(crate) mod libraries;
 pub(crate) mod manifest;
 pub(crate) mod node_flags;
 pub(crate) mod shebang;

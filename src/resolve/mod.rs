@@ -1,8 +1,9 @@
 //! From a command's name to the file that would start, and the Node that would run it.
 
 pub(crate) mod interpreter;
+pub(crate) mod libraries;
 pub(crate) mod native;
-mod search;
+pub(crate) mod search;
 
 pub(crate) use search::{Match, locate};
 

@@ -1,0 +1,165 @@
+//! The libraries that a native program brings with it, found as the loader would find them.
+//!
+//! Where the loader's choice depends on the processor, or on what it has loaded already, every
+//! candidate is covered. docs/runtime.md says what is left to the operating system.
+
+mod dyld;
+mod ld_so;
+
+use std::collections::BTreeMap;
+use std::iter::successors;
+use std::rc::Rc;
+
+use crate::fs::{Found, Trail};
+use crate::model::code::Code;
+use crate::model::executable::Format;
+use crate::model::finding::Finding;
+use crate::model::limits::charge;
+use crate::model::path;
+use crate::parse::libraries::{self as parse, Linkage};
+
+/// conda-forge's Node loads 21 files.
+const MAX_IMAGES: u64 = 512;
+/// Nix gives each of a program's libraries a search path of its own, which takes some hundreds.
+const MAX_LOOKUPS: u64 = 20_000;
+
+/// What a program loads before its own code runs.
+#[derive(Debug, Default)]
+pub(crate) struct Libraries {
+    /// The files to hash, by real path.
+    pub covered: Vec<Found>,
+    /// The names that are left to the operating system, in order.
+    pub system: Vec<String>,
+}
+
+/// Finds the libraries of a program, and refuses one that the kernel would not start.
+pub(crate) fn of(program: &Found, trail: &mut Trail) -> Result<Libraries, Finding> {
+    resolve(program, if cfg!(target_os = "macos") { Format::MachO } else { Format::Elf }, trail)
+}
+
+fn resolve(program: &Found, format: Format, trail: &mut Trail) -> Result<Libraries, Finding> {
+    let linkage = parse::read(trail.open(program)?, format).map_err(|error| {
+        Finding::new(Code::UnknownScript, &program.real, error.to_string()).help(REINSTALL)
+    })?;
+    let origin = path::parent(&program.real).to_owned();
+    let program = Rc::new(Image { path: program.real.clone(), origin, linkage, needed_by: None });
+    let mut search = Search {
+        trail,
+        format,
+        images: vec![Rc::clone(&program)],
+        program,
+        covered: BTreeMap::new(),
+        lookups: 0,
+    };
+    let providers =
+        if format == Format::MachO { dyld::load(&mut search)? } else { ld_so::load(&mut search)? };
+    let system = providers.into_iter().filter(|(_, provider)| *provider == Provider::System);
+    Ok(Libraries {
+        covered: search.covered.into_values().collect(),
+        system: system.map(|(name, _)| name).collect(),
+    })
+}
+
+const REINSTALL: &str = "Install a complete build for this operating system and processor.";
+
+/// Who supplies a library.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Provider {
+    Install,
+    System,
+}
+
+/// The provider of each name. The first answer stands, as a loader loads a name once.
+type Providers = BTreeMap<String, Provider>;
+
+/// The program, or a library that it reaches.
+struct Image {
+    /// Its real path.
+    path: String,
+    /// The real folder that `$ORIGIN` or `@loader_path` stands for.
+    origin: String,
+    linkage: Linkage,
+    needed_by: Option<Rc<Image>>,
+}
+
+impl Image {
+    /// This image, then each one that led to it, up to the program.
+    fn chain(&self) -> impl Iterator<Item = &Image> {
+        successors(Some(self), |image| image.needed_by.as_deref())
+    }
+
+    /// Refuses a path from this image's headers unless it is absolute.
+    fn absolute(&self, path: String) -> Result<String, Finding> {
+        if path.starts_with('/') {
+            return Ok(path);
+        }
+        Err(self.unsafe_path(&path, "depends on the working folder"))
+    }
+
+    fn unsafe_path(&self, path: &str, why: &str) -> Finding {
+        Finding::new(Code::UnsafePath, &self.path, format!("loads libraries through `{path}`, which {why}"))
+            .help("Use a build whose library paths are absolute, or relative to the file itself.")
+    }
+}
+
+/// What both loaders share: the images in the order that they load, and the bounds on the work.
+struct Search<'a> {
+    trail: &'a mut Trail,
+    format: Format,
+    program: Rc<Image>,
+    images: Vec<Rc<Image>>,
+    covered: BTreeMap<String, Found>,
+    lookups: u64,
+}
+
+impl Search<'_> {
+    fn spend(&mut self) -> Result<(), Finding> {
+        self.lookups += 1;
+        charge(&self.program.path, "places to look for libraries", self.lookups, MAX_LOOKUPS)
+    }
+
+    fn follow(&mut self, folder: &str, name: &str) -> Result<Option<Found>, Finding> {
+        self.spend()?;
+        Ok(self.trail.follow(folder, name)?)
+    }
+
+    fn file(&mut self, folder: &str, name: &str) -> Result<Option<Found>, Finding> {
+        Ok(self.follow(folder, name)?.filter(|found| found.stamp.is_file()))
+    }
+
+    /// Queues a library, so that its own needs are searched for. Returns false for one of another
+    /// architecture, which a loader passes over.
+    fn load(&mut self, file: &Found, origin: &str, needed_by: &Rc<Image>) -> Result<bool, Finding> {
+        if self.images.iter().any(|image| image.path == file.real && image.origin == origin) {
+            return Ok(true);
+        }
+        let linkage = match parse::read(self.trail.open(file)?, self.format) {
+            Ok(linkage) => linkage,
+            Err(parse::Error::Foreign) => return Ok(false),
+            Err(error) => {
+                let message = format!("is a library of {}, and {error}", needed_by.path);
+                return Err(Finding::new(Code::Unreadable, &file.real, message).help(REINSTALL));
+            }
+        };
+        let (path, origin, needed_by) = (file.real.clone(), origin.to_owned(), Some(Rc::clone(needed_by)));
+        self.images.push(Rc::new(Image { path, origin, linkage, needed_by }));
+        charge(&self.program.path, "libraries", self.images.len() as u64 - 1, MAX_IMAGES)?;
+        Ok(true)
+    }
+
+    fn cover(&mut self, file: Found) -> Provider {
+        self.covered.insert(file.real.clone(), file);
+        Provider::Install
+    }
+}
+
+/// Where `node` is a stub, this library is Node itself. It is never left to the operating system.
+fn is_libnode(name: &str) -> bool {
+    path::basename(name).starts_with("libnode.")
+}
+
+fn missing(image: &Image, name: &str) -> Finding {
+    let message =
+        format!("needs `{name}`, which is not where the loader looks without LD_* or DYLD_* variables");
+    Finding::new(Code::Unreadable, &image.path, message).help(REINSTALL)
+}
