@@ -90,6 +90,15 @@ impl Trail {
         Ok(Some(Found { real, stamp, links }))
     }
 
+    /// The text of the link at `name` in an absolute folder, if that is a link.
+    pub(crate) fn link_text(&mut self, folder: &str, name: &str) -> Result<Option<String>, Fault> {
+        let Some(folder) = self.follow("/", folder)? else { return Ok(None) };
+        let link = self.child(&folder.real, name)?.filter(|it| matches!(it.stamp.kind(), FileKind::Link));
+        let Some(link) = link else { return Ok(None) };
+        let text = self.cursor.read_link(&link.real)?.into_os_string();
+        text.into_string().map(Some).map_err(|_| Fault::not_utf8(&link.real))
+    }
+
     pub(crate) fn may_execute(&mut self, found: &Found) -> Result<bool, Fault> {
         Ok(found.stamp.is_file() && self.cursor.may_execute(&found.real)?)
     }

@@ -72,12 +72,13 @@ pub(crate) fn not_owned(resolved: &Resolved, lineage: &Lineage, declared: &Packa
     }
     match (Shebang::parse(&resolved.head), lineage.holder()) {
         (Err(error @ ShebangError::Missing), _) => unknown_script(real, &error),
-        (Err(ShebangError::NotNode(shell)), _) => {
-            outside(format!("is a `{shell}` wrapper outside {declared}")).help(
-                "Read the wrapper, and give the path of the file that it starts as the command. Set any \
-             variables that it sets yourself.",
-            )
-        }
+        (Err(ShebangError::NotNode(shell)), _) => outside(format!(
+            "is a `{shell}` wrapper outside {declared}"
+        ))
+        .help(resolved.way_forward.as_deref().unwrap_or(
+            "Read the wrapper, and give the path of the file that it starts as the command. Set any \
+                 variables that it sets yourself.",
+        )),
         (_, Some((holder, _))) => outside(format!("belongs to {holder}, not to {declared}")),
         (_, None) => outside(format!("belongs to no package, so not to {declared}")),
     }

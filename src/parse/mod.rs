@@ -6,3 +6,4 @@ pub(crate) mod libraries;
 pub(crate) mod manifest;
 pub(crate) mod node_flags;
 pub(crate) mod shebang;
+pub(crate) mod shim;

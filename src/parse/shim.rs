@@ -8,20 +8,18 @@ mod skeleton;
 mod tests;
 mod words;
 
-use std::path::Path;
-
 use skeleton::{EXPORT, Skeleton};
 
+use crate::model::path;
+
 /// No longer file is a shim. The longest template is 5 kB, and repeats a path about a dozen times.
-pub const MAX_BYTES: usize = 64 * 1024;
+pub(crate) const MAX_BYTES: usize = 64 * 1024;
 
 const KNOWN: &str = include_str!("shim/known.txt");
 
 /// What a recognised shim would start.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Shim {
-    /// The releases that were seen to write this template.
-    pub writers: &'static str,
+pub(crate) struct Shim {
     /// How the shim finds the folder that `target` is relative to.
     pub basedir: Basedir,
     /// The file that the shim stands for.
@@ -34,7 +32,7 @@ pub struct Shim {
 
 /// How a template finds its own folder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Basedir {
+pub(crate) enum Basedir {
     /// The folder of the path that it was started by, even if that path is a link.
     Invoked,
     /// The same, after following links to the file. Links to folders stay as they are spelled.
@@ -45,7 +43,7 @@ pub enum Basedir {
 
 /// What a shim hands its target to.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Program {
+pub(crate) enum Program {
     /// Nothing: the kernel starts the target itself.
     Target,
     /// The absolute path of a Node that pnpm chose.
@@ -62,31 +60,30 @@ pub enum Program {
 }
 
 /// Reads a whole file as a shim. Any added, removed or changed command makes it `None`.
-pub fn parse(bytes: &[u8]) -> Option<Shim> {
+pub(crate) fn parse(bytes: &[u8]) -> Option<Shim> {
     parse_with(KNOWN, bytes)
 }
 
-fn parse_with(table: &'static str, bytes: &[u8]) -> Option<Shim> {
+fn parse_with(table: &str, bytes: &[u8]) -> Option<Shim> {
     if bytes.len() > MAX_BYTES {
         return None;
     }
     let skeleton = Skeleton::of(str::from_utf8(bytes).ok()?)?;
     let digest = skeleton.digest().to_hex();
     let row = table.lines().find_map(|row| row.strip_prefix(digest.as_str()))?;
-    let (basedir, writers) = row.trim_start().split_once(' ')?;
-    let basedir = match basedir {
+    let basedir = match row.split_whitespace().next()? {
         "invoked" => Basedir::Invoked,
         "followed" => Basedir::Followed,
         "real" => Basedir::Real,
         _ => return None,
     };
     let Skeleton { target, program, flags, .. } = skeleton;
-    Some(Shim { writers: writers.trim_start(), basedir, target, program, flags })
+    Some(Shim { basedir, target, program, flags })
 }
 
 /// A guess, for help text only, at the file that any shell wrapper starts: the last path on its last
 /// line that passes the arguments on. A relative answer is relative to the wrapper's folder.
-pub fn probable_target(bytes: &[u8]) -> Option<String> {
+pub(crate) fn probable_target(bytes: &[u8]) -> Option<String> {
     String::from_utf8_lossy(bytes).lines().rev().find_map(|line| {
         let (command, _) = line.split_once("\"$@\"")?;
         words::split(command.trim())?.iter().rev().find_map(|word| match word.below_variable() {
@@ -102,14 +99,12 @@ pub fn probable_target(bytes: &[u8]) -> Option<String> {
 /// pnpm writes absolute paths into `NODE_PATH` and into a closing comment. Where such a path starts
 /// with an ancestor of `folder`, that part becomes the number of levels up, between NUL bytes. A
 /// shim holds no NUL, so two different shims in one folder never have the same form.
-pub fn portable(bytes: &[u8], folder: &Path) -> Option<Vec<u8>> {
+pub(crate) fn portable(bytes: &[u8], folder: &str) -> Option<Vec<u8>> {
     parse(bytes)?;
     Some(relocate(str::from_utf8(bytes).ok()?, folder).into_bytes())
 }
 
-fn relocate(script: &str, folder: &Path) -> String {
-    let below_root = folder.ancestors().filter(|ancestor| ancestor.parent().is_some());
-    let ancestors: Vec<_> = below_root.map(Path::to_str).collect();
+fn relocate(script: &str, folder: &str) -> String {
     let mut form = String::with_capacity(script.len());
     for line in script.split_inclusive('\n') {
         let exported = line.trim_start_matches(' ').strip_prefix(EXPORT);
@@ -119,8 +114,7 @@ fn relocate(script: &str, folder: &Path) -> String {
         }
         let single_quoted = exported.is_some_and(|value| value.starts_with('\''));
         let mut line = line.to_owned();
-        for (levels, ancestor) in ancestors.iter().enumerate() {
-            let Some(ancestor) = ancestor else { continue };
+        for (levels, ancestor) in path::ancestors(folder).take_while(|&it| it != "/").enumerate() {
             let spelling = ancestor.replace('\'', if single_quoted { r"'\''" } else { "'" });
             for before in ['=', ':', '"', '\''] {
                 line = line.replace(&format!("{before}{spelling}/"), &format!("{before}\0{levels}\0/"));

@@ -1,6 +1,7 @@
 //! Finds the real Node that a script would run on.
 
 use super::search::{self, Match};
+use super::{shim, wrapper};
 use crate::fs::Trail;
 use crate::model::code::Code;
 use crate::model::finding::{Finding, Findings};
@@ -15,21 +16,29 @@ pub(crate) struct Interpreter {
     pub shebang: Shebang,
 }
 
-/// Reads a script's shebang and finds the Node that it names, unless the caller named one.
+/// Finds the Node that a script's shim or shebang names, unless the caller named one.
 pub(crate) fn of_script(
     script: &super::Resolved,
     request: &Request,
     trail: &mut Trail,
     findings: &mut Findings,
 ) -> Result<Interpreter, Finding> {
-    let shebang =
-        Shebang::parse(&script.head).map_err(|error| unknown_script(&script.target.real, &error))?;
+    let shebang = match script.shim.as_ref().map(|shim| shim.shebang(request, trail)).transpose()?.flatten() {
+        Some(shebang) => shebang,
+        None => Shebang::parse(&script.head).map_err(|error| unknown_script(&script.target.real, &error))?,
+    };
     let wanted = request.options.interpreter.as_ref().unwrap_or(&shebang.node);
-    let node =
+    let mut node =
         search::executable(wanted, request, trail, findings).map_err(|finding| match finding.code {
             Code::CommandNotFound => finding.help("Install Node, or name it with `--interpreter PATH`."),
             _ => finding,
         })?;
+    // pnpm 10 gives a Node that it installs a shim too. The host of a profile reads none.
+    if request.options.profile.is_none()
+        && let Some(shim) = shim::follow(&node, trail)?.filter(shim::Followed::is_direct)
+    {
+        node.found = shim.target;
+    }
     require_real_node(&node, trail)?;
     Ok(Interpreter { node, shebang })
 }
@@ -58,7 +67,7 @@ fn require_real_node(node: &Match, trail: &mut Trail) -> Result<(), Finding> {
         return Err(Finding::new(Code::OutsideLauncher, &node.path, message).help(name_it));
     }
     let message = match executable::identify(&trail.read(&node.found, HEAD_BYTES)?) {
-        Some(executable) if executable.runs_here() => return Ok(()),
+        Some(executable) if executable.runs_here() => return wrapper::refuse_namesake(&node.found, trail),
         Some(executable) => format!("is the interpreter, but is built for another system ({executable})"),
         None => "is the interpreter, but is a wrapper rather than a native executable".to_owned(),
     };

@@ -4,6 +4,8 @@ pub(crate) mod interpreter;
 pub(crate) mod libraries;
 pub(crate) mod native;
 pub(crate) mod search;
+mod shim;
+mod wrapper;
 
 pub(crate) use search::{Match, locate};
 
@@ -20,12 +22,16 @@ use crate::parse::executable::{self, HEAD_BYTES};
 pub(crate) struct Resolved {
     /// Where the command was found.
     pub command: Match,
+    /// The package manager's shim on the way, if there is one.
+    shim: Option<shim::Followed>,
     /// The script or executable that it leads to.
     pub target: Found,
     /// The first bytes of the target. Hashing proves that they are still its first bytes.
     pub head: Vec<u8>,
     /// Its kind, if it is native code.
     pub executable: Option<Executable>,
+    /// What to do instead, if the target reads like a shell wrapper.
+    pub way_forward: Option<String>,
 }
 
 pub(crate) fn command(
@@ -37,9 +43,20 @@ pub(crate) fn command(
         return Err(Finding::new(Code::CommandNotFound, "", "the command is empty"));
     }
     let command = search::executable(&request.command, request, trail, findings)?;
-    let target = command.found.clone();
+    let shim = shim::follow(&command, trail)?;
+    let target = shim.as_ref().map_or(&command.found, |shim| &shim.target).clone();
     let head = trail.read(&target, HEAD_BYTES)?;
-    Ok(Resolved { command, target, executable: executable::identify(&head), head })
+    let executable = executable::identify(&head);
+    if executable.is_some() {
+        findings.note(wrapper::refuse_namesake(&target, trail));
+        if let Some(shim) = shim.as_ref().filter(|shim| !shim.is_direct()) {
+            let message = format!("is a shim for a script, but {} is a native executable", target.real);
+            let help = "Reinstall the package, so that its shim is written again.";
+            findings.push(Finding::new(Code::OutsideLauncher, &shim.real, message).help(help));
+        }
+    }
+    let way_forward = wrapper::way_forward(&target, trail)?;
+    Ok(Resolved { command, shim, target, head, executable, way_forward })
 }
 
 impl Resolved {
@@ -53,6 +70,10 @@ impl Resolved {
         report.step(Role::Command, &self.command.path);
         for link in self.command.found.links.iter().filter(|link| **link != self.command.path) {
             report.step(Role::Link, link);
+        }
+        if let Some(shim) = &self.shim {
+            report.step(Role::Shim, &shim.real);
+            shim.target.links.iter().for_each(|link| report.step(Role::Link, link));
         }
         report.step(Role::Entrypoint, &self.target.real);
     }

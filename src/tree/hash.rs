@@ -18,8 +18,9 @@ use crate::model::digest::Digest;
 use crate::model::executable::Executable;
 use crate::model::finding::{Finding, Findings};
 use crate::model::inventory::Content;
+use crate::model::path;
 use crate::model::progress::Progress;
-use crate::parse::executable;
+use crate::parse::{executable, shim};
 
 /// Small enough to stay in a core's own cache between the read and the hash.
 const BUFFER_BYTES: usize = 128 * 1024;
@@ -36,13 +37,20 @@ pub(crate) struct Source<'a> {
 pub(crate) struct Hashed {
     pub digest: Digest,
     pub native: Option<Executable>,
+    /// For a package manager's shim, the digest of its [`shim::portable`] form.
+    pub shim: Option<Box<Digest>>,
     /// Only if it was asked for.
     pub sha256: Option<Box<[u8; 32]>>,
 }
 
 impl Hashed {
     pub(crate) fn content(&self, stamp: &Stamp) -> Content {
-        Content::File { digest: self.digest, executable: stamp.is_executable(), native: self.native }
+        match &self.shim {
+            Some(digest) => Content::Shim(**digest),
+            None => {
+                Content::File { digest: self.digest, executable: stamp.is_executable(), native: self.native }
+            }
+        }
     }
 }
 
@@ -105,8 +113,12 @@ impl Hashing<'_> {
                     native = if offset == 0 { announced } else { native };
                     pieces.push(piece);
                     if pieces.len() as u64 == size(file).div_ceil(PIECE_BYTES) {
-                        hashed[file] =
-                            Some(Hashed { digest: Digest(plan::join(&pieces)), native, sha256: None });
+                        hashed[file] = Some(Hashed {
+                            digest: Digest(plan::join(&pieces)),
+                            native,
+                            shim: None,
+                            sha256: None,
+                        });
                     }
                 }
                 _ => unreachable!("each job gives its own kind of result"),
@@ -121,13 +133,16 @@ impl Hashing<'_> {
     fn whole(&self, reader: &mut Reader, file: Source) -> Result<Hashed, Fault> {
         let mut blake3 = blake3::Hasher::new();
         let mut sha256 = self.sha256.then(Sha256::new);
-        // A recognised shim in `node_modules/.bin` is to become `Content::Shim` here.
+        let mut script = may_be_shim(file.node).then(Vec::new);
         let native = self.read(reader, file, 0..file.node.stamp.size, |bytes| {
             blake3.update(bytes);
             sha256.iter_mut().for_each(|sha256| sha256.update(bytes));
+            script.iter_mut().for_each(|script| script.extend_from_slice(bytes));
         })?;
+        let portable = script.and_then(|it| shim::portable(&it, path::parent(&file.tree.real(file.node))));
+        let shim = portable.map(|form| Box::new(Digest(blake3::hash(&form))));
         let sha256 = sha256.map(|sha256| Box::new(sha256.finalize().into()));
-        Ok(Hashed { digest: Digest(blake3.finalize()), native, sha256 })
+        Ok(Hashed { digest: Digest(blake3.finalize()), native, shim, sha256 })
     }
 
     fn piece(
@@ -173,4 +188,13 @@ impl Hashing<'_> {
         self.workers.progress.advance(range.end - range.start);
         Ok(native)
     }
+}
+
+/// Whether a file stands where a package manager writes shims, which is among no package's own files.
+fn may_be_shim(node: &Node) -> bool {
+    let folder = path::parent(&node.path);
+    path::is_dot_bin(folder)
+        && path::package_folder(folder) == path::parent(path::parent(folder))
+        && node.stamp.is_executable()
+        && node.stamp.size <= shim::MAX_BYTES as u64
 }

@@ -18,7 +18,7 @@ exec node "$basedir/../cli.js" "$@"
 /// Parses with a table that holds only the template above.
 fn read(script: &str) -> Option<Shim> {
     let row = format!("{} invoked acme 1.0.0", Skeleton::of(SCRIPT).unwrap().digest());
-    parse_with(row.leak(), script.as_bytes())
+    parse_with(&row, script.as_bytes())
 }
 
 fn named(name: &str) -> Program {
@@ -32,7 +32,6 @@ fn the_variable_parts_are_read() {
         .replace("/node\"", "//opt/é/node-22\"")
         .replace("exec node", "exec /opt/é/node-22");
     let expected = Shim {
-        writers: "acme 1.0.0",
         basedir: Basedir::Invoked,
         target: "it's $a `b`.js".into(),
         program: named("/opt/é/node-22"),
@@ -94,13 +93,13 @@ fn a_wrappers_target_is_guessed() {
 #[test]
 fn the_portable_form_ignores_where_the_install_stands_and_nothing_else() {
     let form = |script: &str, at: &str| {
-        relocate(&script.replace("/srv/app", at), &Path::new(at).join("node_modules/acme/node_modules/.bin"))
+        relocate(&script.replace("/srv/app", at), &format!("{at}/node_modules/acme/node_modules/.bin"))
     };
     assert_eq!(form(SCRIPT, "/srv/app"), form(SCRIPT, "/home/a: b/it's/deeper"));
     for (old, new) in [("acme/node_modules:", "other/node_modules:"), (":/srv/app/", ":../../../../")] {
         assert_ne!(form(SCRIPT, "/srv/app"), form(&SCRIPT.replace(old, new), "/srv/app"));
     }
-    assert_eq!(portable(SCRIPT.as_bytes(), Path::new("/srv/app")), None, "not in the real table");
+    assert_eq!(portable(SCRIPT.as_bytes(), "/srv/app"), None, "not in the real table");
 }
 
 /// Each shim that `scripts/shim-samples` kept, with the release that wrote it.
