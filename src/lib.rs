@@ -29,12 +29,14 @@
 //! | `examine` | runs those stages and gathers their findings |
 //! | `verify` | the verdict, and the only constructor of [`Verified`] |
 //! | `launch` | the clean environment, the load guard and the [`Handoff`] |
+//! | [`authority`] | a record that binds a backend to a fingerprint, for a host to store |
 
 #![forbid(unsafe_code)]
 
 #[cfg(not(unix))]
 compile_error!("treeseal supports Linux and macOS only: its checks rest on Unix links, modes and shebangs.");
 
+pub mod authority;
 mod examine;
 mod fs;
 mod launch;

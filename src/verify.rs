@@ -125,7 +125,7 @@ impl fmt::Debug for Verified {
 
 impl Refusal {
     /// Strips a report of everything that carries authority.
-    fn new(mut report: Report, mut findings: Findings) -> Self {
+    pub(crate) fn new(mut report: Report, mut findings: Findings) -> Self {
         if findings.is_empty() {
             findings.push(Finding::new(Code::Unreadable, &report.command, "could not be examined in full"));
         }
