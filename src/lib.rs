@@ -30,6 +30,7 @@
 //! | `verify` | the verdict, and the only constructor of [`Verified`] |
 //! | `launch` | the clean environment, the load guard and the [`Handoff`] |
 //! | [`authority`] | a record that binds a backend to a fingerprint, for a host to store |
+//! | `plugin` | an OpenClaw backend plugin against the host's contracts |
 
 #![forbid(unsafe_code)]
 
@@ -43,6 +44,8 @@ mod launch;
 mod model;
 mod package;
 mod parse;
+#[cfg(feature = "plugin")]
+pub mod plugin;
 mod profile;
 mod resolve;
 mod tree;

@@ -156,6 +156,34 @@ rules! {
         reason: "Code that the publisher did not release was put there by someone else.",
         remedy: "Review the difference, then reinstall the package.",
     }
+    PluginPackage "plugin-package" {
+        summary: "A plugin's package.json is unusable, or an entry point is missing, unbuilt or outside the package.",
+        reason: "OpenClaw does not install or load such a plugin.",
+        remedy: "List files inside the package in `openclaw.extensions`. Build TypeScript entries, and list \
+                 the output in `openclaw.runtimeExtensions`.",
+    }
+    PluginCompat "plugin-compat" {
+        summary: "A version or range in a plugin's package.json is malformed.",
+        reason: "OpenClaw turns a plugin away when it cannot read what the plugin requires.",
+        remedy: "Write a requirement as `>=2026.3.24`, and a build version as `2026.3.24`.",
+    }
+    IncompatibleHost "incompatible-host" {
+        summary: "A plugin's version requirements exclude the given OpenClaw release.",
+        reason: "That release would turn the plugin away.",
+        remedy: "Use a release of OpenClaw that the plugin admits, or widen the requirement if the plugin \
+                 works on this one.",
+    }
+    PluginManifest "plugin-manifest" {
+        summary: "openclaw.plugin.json is unusable, or does not declare the plugin's backends and activation.",
+        reason: "OpenClaw decides from the manifest alone which plugin to load for a backend, and when.",
+        remedy: "Give it an `id`, a `configSchema`, `activation.onStartup`, and every backend's id in \
+                 `cliBackends`.",
+    }
+    PluginBackend "plugin-backend" {
+        summary: "A backend's registration has an undeclared id, an unknown field or value, or lacks a hook.",
+        reason: "OpenClaw accepts a registration unchecked, so the mistake is ignored or fails a later turn.",
+        remedy: "Correct what the plugin passes to `api.registerCliBackend`, and export it again.",
+    }
     Cancelled "cancelled" {
         summary: "The caller cancelled the verification.",
         reason: "An unfinished check establishes nothing.",

@@ -10,8 +10,8 @@ use treeseal::{Declaration, PackageName, Profile, Request};
 
 use crate::failure::Failure;
 
-/// A real policy is a few lines. This keeps a wrong path, such as a device, from being read for ever.
-const MAX_POLICY_BYTES: u64 = 1 << 20;
+/// A real policy or registration is a few lines. This keeps a wrong path, such as a device, from being read for ever.
+const MAX_TEXT_BYTES: u64 = 1 << 20;
 
 #[derive(clap::Args)]
 pub struct RequestFlags {
@@ -88,10 +88,15 @@ impl RequestFlags {
 }
 
 fn read_policy(path: &Path) -> Result<Declaration, Failure> {
-    let text = File::open(path).and_then(|file| io::read_to_string(file.take(MAX_POLICY_BYTES + 1)));
+    read_text(path, "policy")?.parse().map_err(|error| Failure::file(path, error))
+}
+
+/// A small file that a flag names. `what` is the word for it.
+pub fn read_text(path: &Path, what: &str) -> Result<String, Failure> {
+    let text = File::open(path).and_then(|file| io::read_to_string(file.take(MAX_TEXT_BYTES + 1)));
     let text = text.map_err(|error| Failure::file(path, error))?;
-    if text.len() as u64 > MAX_POLICY_BYTES {
-        return Err(Failure::file(path, "is larger than the 1 MiB that a policy may be"));
+    if text.len() as u64 > MAX_TEXT_BYTES {
+        return Err(Failure::file(path, format!("is larger than the 1 MiB that a {what} may be")));
     }
-    text.parse().map_err(|error| Failure::file(path, error))
+    Ok(text)
 }

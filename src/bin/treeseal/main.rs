@@ -32,6 +32,7 @@ struct Cli {
 enum Command {
     Verify(commands::verify::Args),
     Exec(commands::exec::Args),
+    Plugin(commands::plugin::Args),
     Explain(commands::explain::Args),
     Generate(commands::generate::Args),
 }
@@ -49,6 +50,7 @@ fn main() -> ExitCode {
     let status = match command {
         Command::Verify(args) => args.run(),
         Command::Exec(args) => args.run(),
+        Command::Plugin(args) => args.run(),
         Command::Explain(args) => args.run(),
         Command::Generate(args) => args.run(),
     };

@@ -3,4 +3,5 @@
 pub mod exec;
 pub mod explain;
 pub mod generate;
+pub mod plugin;
 pub mod verify;
