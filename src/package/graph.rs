@@ -84,15 +84,18 @@ impl Graph<'_> {
     /// Reaches all that `name` can mean in the package at `from`.
     ///
     /// `import` stops at the first folder with the name. `require` prefers a file such as `name.js`
-    /// beside it, and goes on upward past a folder with no entry file.
+    /// beside it, and goes on upward past a folder with no entry file. Only `import` looks in
+    /// `node_modules/node_modules`.
     fn resolve(&mut self, from: &str, name: &PackageName, need: Need) -> Result<(), Finding> {
         let mut installed = false;
-        for above in path::ancestors(from).filter(|folder| path::basename(folder) != NODE_MODULES) {
+        for above in path::ancestors(from) {
+            let require_looks = path::basename(above) != NODE_MODULES;
             let Some(modules) = self.trail.follow(above, NODE_MODULES)? else { continue };
             if !modules.stamp.is_folder() {
                 continue;
             }
-            if self.root_of(&modules.real).is_none()
+            if require_looks
+                && self.root_of(&modules.real).is_none()
                 && let Some(file) = self.module_file(&modules.real, name.as_str())?
             {
                 let message =
@@ -109,7 +112,7 @@ impl Graph<'_> {
             let mut links = modules.links.iter().chain(&package.links);
             let redirected = links.any(|link| self.root_of(link).is_some());
             let mut manifest = None;
-            let loadable = self.is_loadable(&package.real, &mut manifest)?;
+            let loadable = require_looks && self.is_loadable(&package.real, &mut manifest)?;
             if loadable || !installed {
                 self.reach(from, name, need, package, manifest, redirected)?;
             }
