@@ -48,8 +48,8 @@ pub fn a_required_es_module_imports_nothing_outside(install: &Install) {
     for import in ["extra", "extra/other.mjs"] {
         install.write("cli/first.mjs", "import './second.mjs'");
         install.write("cli/second.mjs", &format!("import '{import}'"));
-        let code = "attempt(() => { try { require('./first.mjs') } catch (e) { console.log(/MODULE_NOT_FOUND/.test(e.code)) } })";
-        install.check("cli.js", code, "outside\n", "true\n");
+        let code = "attempt(() => require('./first.mjs'))";
+        install.check("cli.js", code, "outside\n", "ERR_MODULE_NOT_FOUND\n");
     }
     let reader = "import fs from 'fs'; console.log(`${fs.readFileSync(new URL('../extra/data.json', import.meta.url))}`)";
     install.write("cli/reader.mjs", reader);

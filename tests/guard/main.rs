@@ -108,3 +108,14 @@ fn folders_that_overflow_an_argument_are_refused_with_the_numbers() {
     let output = common::verified(&request).handoff().unwrap().command().output().unwrap();
     assert!(output.status.success(), "{output:?}");
 }
+
+#[test]
+fn an_admitted_folder_enters_the_fingerprint_and_not_the_digest() {
+    let world = World::new();
+    world.write("plugins/index.js", "");
+    let mut request = world.request();
+    request.options.allow_load.push(world.text("plugins"));
+    let (without, with) = (world.verified(), common::verified(&request));
+    assert_eq!(with.digest(), without.digest());
+    assert_ne!(with.fingerprint(), without.fingerprint());
+}
