@@ -9,7 +9,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use common::{World, input, refused, verified};
+use common::{PACKAGE, Ran, World, input, refused, verified};
 use treeseal::{Code, Verified};
 
 const NODE: &str = "runtime/node";
@@ -242,6 +242,30 @@ fn an_endless_search_is_refused() {
     let names = |prefix: &str| (0..200).map(|n| format!("{prefix}{n}")).collect::<Vec<_>>().join(":");
     build(&world, NODE, &[], &["-rpath", &names("$ORIGIN/"), "--audit", &names("lib")]);
     assert!(world.refused(Code::OversizedTree).to_string().contains("the limit is 20,000"));
+}
+
+/// Debian's stub has no path to its `libnode`: the loader finds that by itself.
+#[test]
+#[ignore = "needs user namespaces"]
+fn a_libnode_that_only_the_system_finds_is_covered() {
+    let world = stub(&[]);
+    // Rooted in a folder that mirrors the world, ldconfig touches nothing of the real system.
+    for library in ["so/libnode.so", "so/libuv.so"] {
+        world.write(format!("mirror{}", world.text(library)), fs::read(world.path(library)).unwrap());
+    }
+    let script = r#"/sbin/ldconfig -r mirror -C /cache "$PWD/so" && mount --bind mirror/cache /etc/ld.so.cache &&
+        runtime/node && PATH=$PWD/bin:$PWD/runtime exec "$@""#;
+    let verify = [env!("CARGO_BIN_EXE_treeseal"), "verify", "acme", "--package", PACKAGE, "--json"];
+    let mut private = Command::new("unshare");
+    private
+        .args(["--map-root-user", "--mount", "sh", "-c", script, "sh"])
+        .args(verify)
+        .current_dir(&world.dir);
+
+    let runtime = &Ran::of(&mut private).json()["runtime"];
+    assert_eq!(runtime["libraries"].as_array().unwrap().len(), 1, "{runtime}");
+    assert_eq!(runtime["libraries"][0]["path"], world.text("so/libnode.so"));
+    assert!(runtime["systemLibraries"].as_array().unwrap().contains(&"libuv.so".into()));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 //!
 //! Nothing here walks or resolves for itself. It judges what the engine has seen, and can only add
 //! findings. Where the host would verify other files than the engine did, that is a finding too, so
-//! an identity always describes what was verified. tests/host.rs holds this against the real host.
+//! an identity always describes what was verified. tests/host holds this against the real host.
 
 mod command;
 mod identity;
