@@ -52,7 +52,7 @@ pub(crate) fn judge(seen: &Seen, trail: &mut Trail, findings: &mut Findings) -> 
         let finding =
             refuses(Code::OutsideLauncher, &resolved.command.path, "is a shim", "does not read shims");
         findings.push(finding.help(format!(
-            "Link the command straight to {}, or install it with `npm install --global`.",
+            "Give {} as the command, or install it with `npm install --global`.",
             resolved.target.real
         )));
     }

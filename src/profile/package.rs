@@ -125,10 +125,9 @@ fn judge_entries(tree: &Tree, root: &str, findings: &mut Findings) {
                 "is a link",
                 "accepts none, even in `.bin`",
             );
-            findings.push(
-                finding
-                    .help("Reinstall with `--no-bin-links`, then link the command to its script yourself."),
-            );
+            findings.push(finding.help(
+                "Remove the `.bin` folder. It serves install scripts, and no module is found through it.",
+            ));
         }
     }
     for (unit, actual, limit) in [

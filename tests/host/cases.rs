@@ -241,6 +241,13 @@ fn the_profile_names_each_rule() {
 }
 
 #[test]
+fn a_time_that_the_identity_cannot_state_is_refused() {
+    let world = World::new();
+    modified(&world, UNIX_EPOCH + Duration::from_secs(10_000_000_000));
+    assert!(profile(&world.request()).unwrap_err().to_string().contains("1677 to 2262"));
+}
+
+#[test]
 #[ignore = "needs scripts/inputs"]
 fn the_host_does_what_each_case_says() {
     let mut host = OpenClaw::start();
