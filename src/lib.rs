@@ -37,6 +37,7 @@
 #[cfg(not(unix))]
 compile_error!("treeseal supports Linux and macOS only: its checks rest on Unix links, modes and shebangs.");
 
+mod audit;
 pub mod authority;
 mod examine;
 mod fs;
@@ -48,9 +49,11 @@ mod parse;
 pub mod plugin;
 mod profile;
 mod resolve;
+mod seal;
 mod tree;
 mod verify;
 
+pub use audit::{Audit, Audited, audit};
 pub use launch::handoff::Handoff;
 pub use model::code::{Code, Rule};
 pub use model::declaration::{Declaration, InvalidDeclaration};
@@ -63,10 +66,12 @@ pub use model::report::Report;
 pub use model::request::{Options, Profile, Request};
 pub use model::text;
 pub use model::version::VersionPolicy;
+pub use seal::{Seal, SealError};
 pub use verify::{Refusal, Verified, verify, verify_each};
 
 /// The parts of a [`Report`].
 pub mod report {
+    pub use crate::model::change::{Change, Changes, FileChange, PackageChange, PropertyChange, Release};
     pub use crate::model::executable::{Architecture, Executable, Format};
     pub use crate::model::host::{HostArtifact, HostFile, HostIdentity, HostInvocation};
     pub use crate::model::report::{

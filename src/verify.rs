@@ -7,6 +7,7 @@ use crate::fs::Workers;
 use crate::model::code::Code;
 use crate::model::digest::{Digest, Transcript};
 use crate::model::finding::{Finding, Findings};
+use crate::model::inventory::Inventory;
 use crate::model::report::{Invocation, Kind, Report, Verdict};
 use crate::model::request::Request;
 use crate::tree::snapshot::SharedRuntime;
@@ -88,6 +89,10 @@ impl Verified {
 
     pub(crate) fn invocation(&self) -> &Invocation {
         &self.invocation
+    }
+
+    pub(crate) fn inventory(&self) -> &Inventory {
+        &self.evidence.inventory
     }
 
     pub(crate) fn request(&self) -> &Request {

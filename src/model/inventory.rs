@@ -117,10 +117,12 @@ impl Root {
 
     /// The package that a path relative to this root is in.
     pub(crate) fn package_of(&self, path: &str) -> Option<&Package> {
-        path::ancestors(path::package_folder(path::parent(path))).find_map(|folder| {
-            let index = self.packages.binary_search_by(|package| package.folder.as_str().cmp(folder));
-            index.ok().map(|index| &self.packages[index])
-        })
+        path::ancestors(path::package_folder(path::parent(path))).find_map(|folder| self.package_at(folder))
+    }
+
+    pub(crate) fn package_at(&self, folder: &str) -> Option<&Package> {
+        let index = self.packages.binary_search_by(|package| package.folder.as_str().cmp(folder));
+        index.ok().map(|index| &self.packages[index])
     }
 
     /// The entries below a folder. They are adjacent, as `0` is the byte after `/`.

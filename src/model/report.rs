@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::change::Changes;
 use super::declaration::Declaration;
 use super::digest::Digest;
 use super::executable::Executable;
@@ -57,6 +58,9 @@ pub struct Report {
     /// What OpenClaw computes for the command. Only under its profile, and absent from a refusal.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub host_identity: Option<HostIdentity>,
+    /// How the install differs from its seal, if it was checked against one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changes: Option<Changes>,
     /// Why it was refused, by code and path.
     pub findings: Vec<Finding>,
     /// How many findings were left out, past the first 100 of each code.
@@ -207,6 +211,7 @@ impl Report {
             runtime: Runtime::default(),
             invocation: None,
             host_identity: None,
+            changes: None,
             findings: Vec::new(),
             omitted_findings: 0,
         }

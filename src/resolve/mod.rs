@@ -7,7 +7,7 @@ pub(crate) mod search;
 mod shim;
 mod wrapper;
 
-pub(crate) use search::{Match, locate};
+pub(crate) use search::{Match, copies, locate};
 
 use crate::fs::{Found, Trail};
 use crate::model::code::Code;

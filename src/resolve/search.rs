@@ -50,6 +50,23 @@ pub(crate) fn executable(
     }))
 }
 
+/// Every distinct program that `PATH` holds under a request's command, by the path it is found at.
+pub(crate) fn copies(request: &Request) -> Result<Vec<String>, Fault> {
+    let mut trail = Trail::default();
+    let mut copies: Vec<Match> = Vec::new();
+    let search_path = request.var("PATH").filter(|_| !request.command.contains('/')).unwrap_or_default();
+    for entry in std::env::split_paths(search_path).filter(|entry| entry.is_absolute()) {
+        match probe(&entry.join(&request.command), &mut trail) {
+            Ok(Some(copy)) if copies.iter().all(|seen| seen.found.real != copy.found.real) => {
+                copies.push(copy)
+            }
+            Err(fault) if !fault.is_permission_denied() => return Err(fault),
+            _ => {}
+        }
+    }
+    Ok(copies.into_iter().map(|copy| copy.path).collect())
+}
+
 /// Makes absolute a path that the caller gave. Configuration files write `~/` for the home folder.
 pub(crate) fn locate(path: &str, request: &Request) -> Result<PathBuf, Finding> {
     let located = match (path.strip_prefix("~/"), request.var("HOME")) {

@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
-use treeseal::{Declaration, PackageName, Profile, Request};
+use treeseal::{Declaration, PackageName, Profile, Request, Seal};
 
 use crate::failure::Failure;
 
@@ -60,13 +60,17 @@ pub struct RequestFlags {
 impl RequestFlags {
     /// A request for a command, in this process's environment.
     pub fn request(&self, command: &str) -> Result<Request, Failure> {
-        let request = Request::here(command)
-            .map_err(|error| Failure::new(format!("the working folder cannot be found: {error}")))?;
+        self.apply(Request::new(command, std::env::vars_os(), working_folder()?))
+    }
+
+    /// The request that a seal records, with what the command line says in place of what it does.
+    pub fn sealed_request(&self, seal: &Seal, command: Option<&str>) -> Result<Request, Failure> {
+        let mut request = seal.request(std::env::vars_os(), working_folder()?);
+        request.command = command.map_or(request.command, str::to_owned);
         self.apply(request)
     }
 
-    /// Sets what the flags say, and leaves the rest of a request as it is.
-    pub fn apply(&self, mut request: Request) -> Result<Request, Failure> {
+    fn apply(&self, mut request: Request) -> Result<Request, Failure> {
         if let Some(name) = &self.package {
             let mut declaration = Declaration::new(name.clone());
             declaration.native_executable_names.clone_from(&self.native);
@@ -85,6 +89,15 @@ impl RequestFlags {
         request.threads = self.threads;
         Ok(request)
     }
+}
+
+pub fn open_seal(path: &Path) -> Result<Seal, Failure> {
+    Seal::open(path).map_err(|error| Failure::file(path, error))
+}
+
+fn working_folder() -> Result<PathBuf, Failure> {
+    std::env::current_dir()
+        .map_err(|error| Failure::new(format!("the working folder cannot be found: {error}")))
 }
 
 fn read_policy(path: &Path) -> Result<Declaration, Failure> {

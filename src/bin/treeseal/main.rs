@@ -30,8 +30,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Audit(commands::audit::Args),
     Verify(commands::verify::Args),
     Exec(commands::exec::Args),
+    Seal(commands::seal::Args),
+    Check(commands::check::Args),
+    Diff(commands::diff::Args),
     Plugin(commands::plugin::Args),
     Explain(commands::explain::Args),
     Generate(commands::generate::Args),
@@ -48,8 +52,12 @@ fn main() -> ExitCode {
         }
     };
     let status = match command {
+        Command::Audit(args) => args.run(),
         Command::Verify(args) => args.run(),
         Command::Exec(args) => args.run(),
+        Command::Seal(args) => args.run(),
+        Command::Check(args) => args.run(),
+        Command::Diff(args) => args.run(),
         Command::Plugin(args) => args.run(),
         Command::Explain(args) => args.run(),
         Command::Generate(args) => args.run(),

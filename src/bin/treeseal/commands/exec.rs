@@ -3,12 +3,13 @@
 use std::ffi::OsString;
 use std::io::Write;
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use treeseal::text::printable;
 
 use crate::failure::{Failure, Outcome};
-use crate::flags::RequestFlags;
+use crate::flags::{RequestFlags, open_seal};
 use crate::output::Document;
 
 const REFUSED: u8 = 126;
@@ -21,6 +22,9 @@ pub struct Args {
     /// The command's own arguments
     #[arg(last = true)]
     args: Vec<OsString>,
+    /// Start the command only if its install matches this seal
+    #[arg(long, value_name = "FILE")]
+    seal: Option<PathBuf>,
     /// Name each module that the load guard keeps out, on standard error
     #[arg(long)]
     trace_guard: bool,
@@ -30,10 +34,15 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Outcome {
-        let mut request = self.request.request(&self.command)?;
+        let seal = self.seal.as_deref().map(open_seal).transpose()?;
+        let mut request = match &seal {
+            Some(seal) => self.request.sealed_request(seal, Some(&self.command))?,
+            None => self.request.request(&self.command)?,
+        };
         request.trace_guard = self.trace_guard;
         let mut stderr = anstream::stderr();
-        let handoff = match treeseal::verify(&request).and_then(|verified| verified.handoff()) {
+        let verdict = seal.map_or_else(|| treeseal::verify(&request), |seal| seal.check(&request));
+        let handoff = match verdict.and_then(|verified| verified.handoff()) {
             Ok(handoff) => handoff,
             Err(refusal) => {
                 let _ = refusal.report().human(&mut stderr);

@@ -1,7 +1,11 @@
 //! One file a command.
 
+pub mod audit;
+pub mod check;
+pub mod diff;
 pub mod exec;
 pub mod explain;
 pub mod generate;
 pub mod plugin;
+pub mod seal;
 pub mod verify;

@@ -1,5 +1,7 @@
 //! Results as text for people, and as documents for other tools.
 
+mod audit;
+pub mod changes;
 pub mod cyclonedx;
 pub mod findings;
 pub mod report;

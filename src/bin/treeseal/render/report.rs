@@ -6,6 +6,7 @@ use treeseal::report::{Kind, Role, Verdict};
 use treeseal::text::printable;
 use treeseal::{Finding, Report};
 
+use super::changes::{self, Detail};
 use super::findings;
 use super::style::{FAINT, STRONG, count, paint, release, size, verdict};
 use crate::output::Document;
@@ -24,16 +25,23 @@ impl Document for Report {
     }
 
     fn human(&self, out: &mut dyn Write) -> io::Result<()> {
-        headline(out, self)?;
-        let rows = rows(self);
-        if !rows.is_empty() {
-            writeln!(out)?;
-        }
-        for (label, value) in rows {
-            writeln!(out, "  {} {value}", paint(FAINT, format_args!("{label:12}")))?;
-        }
-        findings::write(out, &self.findings, self.omitted_findings)
+        write(out, self, Detail::default())
     }
+}
+
+pub fn write(out: &mut dyn Write, report: &Report, detail: Detail) -> io::Result<()> {
+    headline(out, report)?;
+    let rows = rows(report);
+    if !rows.is_empty() {
+        writeln!(out)?;
+    }
+    for (label, value) in rows {
+        writeln!(out, "  {} {value}", paint(FAINT, format_args!("{label:12}")))?;
+    }
+    if let Some(changes) = &report.changes {
+        changes::write(out, changes, detail)?;
+    }
+    findings::write(out, &report.findings, report.omitted_findings)
 }
 
 /// The verdict, the command and its package, on one line.
@@ -70,6 +78,9 @@ fn rows(report: &Report) -> Vec<(&'static str, String)> {
     );
     if report.file_count > 0 {
         rows.push(("covers", coverage(report)));
+    }
+    if report.passed() && report.changes.is_some() {
+        rows.push(("seal", "matches".into()));
     }
     rows.extend(report.digest.map(|digest| ("digest", digest.to_string())));
     rows.extend(report.fingerprint.map(|fingerprint| ("fingerprint", fingerprint.to_string())));

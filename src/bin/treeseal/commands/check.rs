@@ -1,0 +1,65 @@
+//! `treeseal check`
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use serde::Serialize;
+use treeseal::{Finding, Report};
+
+use crate::failure::Outcome;
+use crate::flags::{RequestFlags, open_seal};
+use crate::output::{Document, OutputFlags};
+use crate::progress;
+use crate::render::changes::Detail;
+use crate::render::report;
+
+/// Verify an install, and compare it with its seal
+#[derive(clap::Args)]
+pub struct Args {
+    /// The seal. It supplies the command, the declaration and the options, unless they are given
+    file: PathBuf,
+    /// Where the command is now [default: as it was sealed]
+    command: Option<String>,
+    #[command(flatten)]
+    detail: Detail,
+    #[command(flatten)]
+    request: RequestFlags,
+    #[command(flatten)]
+    output: OutputFlags,
+}
+
+impl Args {
+    pub fn run(self) -> Outcome {
+        let seal = open_seal(&self.file)?;
+        let request = self.request.sealed_request(&seal, self.command.as_deref())?;
+        let outcome = progress::watch(&request.progress, || seal.check(&request));
+        let report = outcome.as_ref().map_or_else(|refusal| refusal.report(), |verified| verified.report());
+        self.output.emit(&Checked { report, detail: self.detail })
+    }
+}
+
+#[derive(Serialize)]
+#[serde(transparent)]
+struct Checked<'a> {
+    report: &'a Report,
+    #[serde(skip)]
+    detail: Detail,
+}
+
+impl Document for Checked<'_> {
+    fn passed(&self) -> bool {
+        self.report.passed()
+    }
+
+    fn findings(&self) -> Vec<&Finding> {
+        self.report.findings()
+    }
+
+    fn reports(&self) -> Option<Vec<&Report>> {
+        self.report.reports()
+    }
+
+    fn human(&self, out: &mut dyn Write) -> io::Result<()> {
+        report::write(out, self.report, self.detail)
+    }
+}

@@ -1,0 +1,102 @@
+//! Compares two states of an install, and groups the differences by package.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::model::change::{Change, Changes, FileChange, PackageChange, PropertyChange, Release, merge};
+use crate::model::inventory::{Content, Inventory, Package, Root};
+use crate::model::path;
+use crate::model::text::grouped;
+
+/// An install's named properties, and its entries.
+type State<'a> = (BTreeMap<String, String>, &'a Inventory);
+
+pub(super) fn between((old_properties, old): State, (new_properties, new): State) -> Changes {
+    let properties = merge(old_properties, new_properties);
+    let properties = properties.map(|(name, old, new)| PropertyChange { name, old, new }).collect();
+
+    let [old, new] = [old, new]
+        .map(|it| it.roots.iter().map(|root| (root.label.as_str(), root)).collect::<BTreeMap<_, _>>());
+    let absent = Root::default();
+    let mut packages = Vec::new();
+    for label in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
+        let [old, new] = [&old, &new].map(|roots| roots.get(label).copied().unwrap_or(&absent));
+        packages.extend(in_root(label, old, new));
+    }
+    packages.sort_by_key(|package| package.old == package.new);
+    Changes { properties, packages }
+}
+
+fn in_root(label: &str, old: &Root, new: &Root) -> Vec<PackageChange> {
+    let mut packages: BTreeMap<&str, PackageChange> = BTreeMap::new();
+    let [before, after] =
+        [old, new].map(|root| root.entries.iter().map(|it| (&*it.path, Hashed(&it.content))));
+    for (path, before, after) in merge(before, after) {
+        // The innermost package that holds it in either state.
+        let holders = [old, new].into_iter().filter_map(|root| root.package_of(path));
+        let folder = holders.map(|package| package.folder.as_str()).max_by_key(|it| it.len()).unwrap_or("");
+        let package = packages.entry(folder).or_insert_with(|| describe(label, folder, old, new));
+
+        let path = path::within(folder, path).unwrap_or(path).to_owned();
+        if after.is_some_and(Hashed::is_native) && !before.is_some_and(Hashed::is_native) {
+            package.new_native_files.push(path.clone());
+        }
+        package.files.push(FileChange { path, change: Change::between(&before, &after) });
+    }
+    packages.into_values().collect()
+}
+
+fn describe(label: &str, folder: &str, old: &Root, new: &Root) -> PackageChange {
+    let [old, new] = [old, new].map(|root| root.package_at(folder));
+    let release =
+        |package: &Package| Release { name: package.name.clone(), version: package.version.clone() };
+    let mut new_install_scripts = new.map(|package| package.install_scripts.clone()).unwrap_or_default();
+    new_install_scripts
+        .retain(|event, script| old.and_then(|it| it.install_scripts.get(event)) != Some(script));
+    PackageChange {
+        root: label.to_owned(),
+        folder: folder.to_owned(),
+        old: old.map(release),
+        new: new.map(release),
+        new_install_scripts,
+        ..PackageChange::default()
+    }
+}
+
+/// Content, compared by what the digest covers. A later release may recognise more native formats,
+/// and that must not break a seal.
+#[derive(Clone, Copy)]
+struct Hashed<'a>(&'a Content);
+
+impl Hashed<'_> {
+    fn is_native(self) -> bool {
+        matches!(self.0, Content::File { native: Some(_), .. })
+    }
+}
+
+impl PartialEq for Hashed<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        match (self.0, other.0) {
+            (
+                Content::File { digest, executable, .. },
+                Content::File { digest: other, executable: bit, .. },
+            ) => (digest, executable) == (other, bit),
+            (this, other) => this == other,
+        }
+    }
+}
+
+/// The differences in one line, with the first as an example.
+pub(super) fn summary(changes: &Changes) -> String {
+    let mut parts: Vec<String> =
+        changes.properties.iter().take(3).map(|it| format!("the {}", it.name)).collect();
+    let files: usize = changes.packages.iter().map(|package| package.files.len()).sum();
+    if let Some((package, file)) = changes.packages.iter().find_map(|it| Some((it, it.files.first()?))) {
+        let first = path::join(&path::join(&package.root, &package.folder), &file.path);
+        parts.push(if files == 1 {
+            first
+        } else {
+            format!("{} paths, such as {first}", grouped(files as u64))
+        });
+    }
+    format!("differs from its seal in {}", parts.join(" and "))
+}

@@ -1,0 +1,194 @@
+//! A record of a verified install, to check the install against later. docs/seals.md has the format.
+
+mod diff;
+mod read;
+mod store;
+mod write;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io;
+use std::path::PathBuf;
+
+use crate::examine::examine;
+use crate::model::change::Changes;
+use crate::model::code::Code;
+use crate::model::declaration::Declaration;
+use crate::model::digest::Digest;
+use crate::model::finding::Finding;
+use crate::model::inventory::Inventory;
+use crate::model::path;
+use crate::model::report::{Kind, Report};
+use crate::model::request::{Options, Request};
+use crate::model::text::{grouped, printable};
+use crate::tree::snapshot::SharedRuntime;
+use crate::verify::{Refusal, Verified, conclude};
+
+/// The first line of a seal, before its version.
+const HEADER: &str = "treeseal seal ";
+const VERSION: u32 = 1;
+
+/// Three times the seal of half a million files.
+const MAX_BYTES: u64 = 256 << 20;
+
+/// A verified install, apart from where it stands. `Display` writes it as text.
+///
+/// ```no_run
+/// use treeseal::{Request, Seal};
+///
+/// Seal::of(&treeseal::verify(&Request::here("gemini")?)?).save("gemini.seal")?;
+///
+/// let seal = Seal::open("gemini.seal")?;
+/// let verified = seal.check(&seal.request(std::env::vars_os(), std::env::current_dir()?))?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Seal {
+    command: String,
+    declaration: Declaration,
+    options: Options,
+    kind: Kind,
+    digest: Digest,
+    runtime: Runtime,
+    inventory: Inventory,
+}
+
+/// The hashes of what runs the command, without their paths.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+struct Runtime {
+    interpreter: Option<Digest>,
+    /// With their file names.
+    libraries: Vec<(String, Digest)>,
+}
+
+/// Why a seal cannot be read or written. The text is safe to show.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum SealError {
+    /// The system refused.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    /// There is no text.
+    #[error("is empty")]
+    Empty,
+    /// The first line is not a seal's.
+    #[error("is not a seal: it does not start with `{HEADER}{VERSION}`")]
+    NotASeal,
+    /// A later release wrote it.
+    #[error("is a version {0} seal, and this release reads version {VERSION}; upgrade treeseal")]
+    Newer(u32),
+    /// It is past the limit on size.
+    #[error("is larger than the {} bytes that a seal may be", grouped(MAX_BYTES))]
+    TooLarge,
+    /// The last line is missing.
+    #[error("is cut short: it has no complete `end` line")]
+    CutShort,
+    /// The checksum does not match.
+    #[error("was edited: its lines do not match the checksum on its `end` line")]
+    Edited,
+    /// The checksum matches, but treeseal did not write this.
+    #[error("is malformed at line {line}: {}", printable(cause))]
+    Malformed {
+        /// Counted from 1.
+        line: u64,
+        /// What is wrong there.
+        cause: String,
+    },
+}
+
+impl Seal {
+    /// Records a verified install, with the command, declaration and options that it was verified by.
+    pub fn of(verified: &Verified) -> Self {
+        let report = verified.report();
+        Self {
+            command: report.command.clone(),
+            declaration: report.declaration.clone().expect("a verified command has a declaration"),
+            options: verified.request().options.clone(),
+            kind: report.kind.expect("a verified command has a kind"),
+            digest: verified.digest(),
+            runtime: Runtime::of(report),
+            inventory: verified.inventory().clone(),
+        }
+    }
+
+    /// The digest of the sealed install.
+    pub fn digest(&self) -> Digest {
+        self.digest
+    }
+
+    /// The sealed command, declaration and options, in the given surroundings.
+    pub fn request<K: Into<OsString>, V: Into<OsString>>(
+        &self,
+        env: impl IntoIterator<Item = (K, V)>,
+        cwd: impl Into<PathBuf>,
+    ) -> Request {
+        let mut request = Request::new(&self.command, env, cwd);
+        request.declaration = Some(self.declaration.clone());
+        request.options = self.options.clone();
+        request
+    }
+
+    /// Verifies a command, and requires its install and runtime to be the sealed ones.
+    ///
+    /// # Errors
+    /// As [`verify`](crate::verify), and `seal-mismatch`, with the differences in the report's `changes`.
+    pub fn check(&self, request: &Request) -> Result<Verified, Refusal> {
+        let mut examination = examine(request, &mut SharedRuntime::new());
+        if let (Some(evidence), Some(kind)) = (&examination.evidence, examination.report.kind) {
+            let now = properties(kind, &Runtime::of(&examination.report), &evidence.inventory);
+            let changes = diff::between((self.properties(), &self.inventory), (now, &evidence.inventory));
+            if !changes.is_empty() {
+                let root = if kind == Kind::Native { &evidence.inventory.entrypoint } else { "" };
+                let path = path::join(&evidence.folders[0], root);
+                examination.findings.push(Finding::new(Code::SealMismatch, path, diff::summary(&changes)));
+            }
+            examination.report.changes = Some(changes);
+        }
+        conclude(examination, request)
+    }
+
+    /// How a newer seal differs from this one, in the install and in how it is verified.
+    pub fn diff(&self, newer: &Seal) -> Changes {
+        let [old, new] = [self, newer].map(|seal| {
+            let mut properties = seal.properties();
+            properties.insert("command".into(), seal.command.clone());
+            properties.insert("declaration".into(), write::json(&seal.declaration));
+            properties.insert("options".into(), write::json(&seal.options));
+            (properties, &seal.inventory)
+        });
+        diff::between(old, new)
+    }
+
+    fn properties(&self) -> BTreeMap<String, String> {
+        properties(self.kind, &self.runtime, &self.inventory)
+    }
+}
+
+impl Runtime {
+    fn of(report: &Report) -> Self {
+        let libraries = report.runtime.libraries.iter();
+        Self {
+            interpreter: report.runtime.interpreter.as_ref().map(|file| file.digest),
+            libraries: libraries.map(|file| (path::basename(&file.path).to_owned(), file.digest)).collect(),
+        }
+    }
+}
+
+/// All that must stay the same besides the entries, by a name that a person can read.
+fn properties(kind: Kind, runtime: &Runtime, inventory: &Inventory) -> BTreeMap<String, String> {
+    let mut properties: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    let mut add = |name: String, value: String| properties.entry(name).or_default().push(value);
+    add("kind".into(), write::json(&kind).replace('"', ""));
+    add("entrypoint".into(), inventory.entrypoint.clone());
+    runtime.interpreter.iter().for_each(|digest| add("interpreter".into(), digest.to_string()));
+    runtime.libraries.iter().for_each(|(name, digest)| add(format!("library {name}"), digest.to_string()));
+
+    let place = |root: &str, folder: &str| path::join(if root.is_empty() { "[owner]" } else { root }, folder);
+    for root in &inventory.roots {
+        for edge in &root.uses {
+            let name = format!("dependency {} of {}", edge.name, place(&root.label, &edge.from));
+            add(name, place(&edge.root, &edge.folder));
+        }
+    }
+    properties.into_iter().map(|(name, values)| (name, values.join(" "))).collect()
+}
