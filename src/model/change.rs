@@ -12,7 +12,8 @@ use serde::Serialize;
 pub struct Changes {
     /// What differs besides files: the interpreter, a library, the entrypoint, where a dependency leads.
     pub properties: Vec<PropertyChange>,
-    /// The packages whose files differ. Those with another name or version come first.
+    /// The packages whose files differ. Those with another name or version come first, then the
+    /// added, the removed, and those that changed under the same version.
     pub packages: Vec<PackageChange>,
 }
 

@@ -22,7 +22,7 @@ pub(super) fn between((old_properties, old): State, (new_properties, new): State
         let [old, new] = [&old, &new].map(|roots| roots.get(label).copied().unwrap_or(&absent));
         packages.extend(in_root(label, old, new));
     }
-    packages.sort_by_key(|package| package.old == package.new);
+    packages.sort_by_key(|it| (it.old == it.new, it.new.is_none(), it.old.is_none()));
     Changes { properties, packages }
 }
 

@@ -68,8 +68,9 @@ fn package(package: &PackageChange, listed: usize) -> String {
         let number = package.files.iter().filter(|file| file.change == kind).count();
         (number > 0).then(|| format!("{} {}", grouped(number as u64), word(kind)))
     });
+    let name = package.new.as_ref().or(package.old.as_ref()).and_then(|it| it.name.as_deref());
     let place = match (package.root.as_str(), package.folder.as_str()) {
-        ("", "") => String::new(),
+        ("", folder) if folder.is_empty() || folder.strip_prefix("node_modules/") == name => String::new(),
         ("", folder) => format!(" in {folder}"),
         (root, "") => format!(" outside the root, as {root}"),
         (root, folder) => format!(" outside the root, in {root}/{folder}"),

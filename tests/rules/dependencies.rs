@@ -1,0 +1,75 @@
+//! Declared dependencies inside the root, and the refusal of those that leave it.
+
+use serde_json::json;
+use treeseal::Code;
+
+use crate::common::*;
+
+#[test]
+fn nested_and_absent_optional_dependencies_need_nothing_outside() {
+    let world = World::new();
+    world.manifest(json!({
+        "dependencies": { "a": "1", "overridden": "1" },
+        "optionalDependencies": { "absent": "1", "overridden": "1" },
+        "peerDependencies": { "peer": "1" },
+        "peerDependenciesMeta": { "peer": { "optional": true } },
+    }));
+    world.package(root("node_modules/a"), "a", json!({ "dependencies": { "@s/b": "1" }, "main": "../@s/b" }));
+    world.package(root("node_modules/@s/b"), "@s/b", json!({ "dependencies": { "a": "1" } }));
+    let names: Vec<_> =
+        world.verified().report().packages.iter().map(|it| it.name.clone().unwrap()).collect();
+    assert_eq!(names, [PACKAGE, "@s/b", "a"]);
+}
+
+#[test]
+fn a_required_dependency_may_not_be_missing_or_outside() {
+    for field in ["dependencies", "peerDependencies"] {
+        let world = World::new();
+        world.manifest(json!({ "optionalDependencies": { "nested": "1" } }));
+        world.package(root("node_modules/nested"), "nested", json!({ field: { "dep": "1" } }));
+        assert!(world.refused(Code::ExternalDependency).to_string().contains("not installed"));
+        world.package("lib/node_modules/dep", "dep", json!({}));
+        assert!(world.refused(Code::ExternalDependency).findings()[0].help.contains("--bind-external"));
+    }
+}
+
+#[test]
+fn an_empty_folder_does_not_hide_the_copy_that_require_would_find() {
+    let world = World::new();
+    world.manifest(json!({ "dependencies": { "dep": "1" } }));
+    world.write(root("node_modules/dep/package.json"), "{}");
+    let _ = world.verified();
+    world.package("lib/node_modules/dep", "dep", json!({}));
+    world.refused(Code::ExternalDependency);
+}
+
+#[test]
+fn a_main_may_not_leave_what_is_hashed() {
+    let world = World::new();
+    for main in ["../other/index.js", "/etc/passwd", "lib/../.."] {
+        world.manifest(json!({ "main": main }));
+        world.refused(Code::ExternalDependency);
+    }
+}
+
+#[test]
+fn a_reached_manifest_must_be_whole_and_name_only_packages() {
+    let world = World::new();
+    world.manifest(json!({ "dependencies": { "../lib": "1" } }));
+    world.refused(Code::InvalidManifest);
+    world.manifest(json!({ "dependencies": { "dep": "1" } }));
+    world.write(root("node_modules/dep/package.json"), "[]");
+    world.refused(Code::InvalidManifest);
+}
+
+#[test]
+fn the_report_lists_native_files_and_install_scripts_by_package() {
+    let world = World::new();
+    world.package(root("node_modules/pty"), "pty", json!({ "scripts": { "install": "make", "test": "x" } }));
+    world.native(root("node_modules/pty/build/pty.node"), "true");
+    let report = serde_json::to_value(world.verified().report()).unwrap();
+    assert_eq!(report["packages"][1]["installScripts"], json!({ "install": "make" }));
+    let native = &report["nativeFiles"][0];
+    assert_eq!(native["path"], world.text(root("node_modules/pty/build/pty.node")));
+    assert_eq!((&native["package"], native["architecture"].is_string()), (&json!("pty"), true));
+}

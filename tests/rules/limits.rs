@@ -1,0 +1,84 @@
+//! Each limit, at its edge.
+
+use std::fs::File;
+
+use serde_json::json;
+use treeseal::Code;
+
+use crate::common::*;
+
+/// Asserts that the refusal names the limit, and came before any contents were read.
+#[track_caller]
+fn oversized(request: &treeseal::Request, limit: &str) {
+    let mut request = request.clone();
+    request.progress = Default::default();
+    let refusal = refused(&request, Code::OversizedTree).to_string();
+    assert!(refusal.contains(&format!("the limit is {limit}.")), "{refusal}");
+    assert_eq!(request.progress.bytes(), (0, 0));
+}
+
+#[test]
+fn files_and_folders_count_as_entries() {
+    let world = World::new();
+    let mut request = world.request();
+    request.options.limits.max_files = 6;
+    let _ = verified(&request);
+    request.options.limits.max_files = 5;
+    oversized(&request, "5");
+}
+
+#[test]
+fn bytes_are_charged_for_the_tree_and_for_the_runtime() {
+    let world = World::new();
+    let mut request = world.request();
+    request.options.limits.max_bytes = 1000;
+    oversized(&request, "1,000");
+
+    world.write(root("large"), vec![0; 1_000_000]);
+    request.options.limits.max_bytes = world.verified().report().total_bytes;
+    let _ = verified(&request);
+    request.options.limits.max_bytes -= 1;
+    oversized(&request, "1,000,132");
+}
+
+#[test]
+fn a_sparse_terabyte_is_refused_unread() {
+    let world = World::new();
+    File::create(world.path(root("huge"))).unwrap().set_len(1 << 40).unwrap();
+    oversized(&world.request(), "4,294,967,296");
+
+    let mut request = world.request();
+    request.declaration.as_mut().unwrap().native_executable_names = vec!["acme".into()];
+    File::options().append(true).open(world.native("bin/acme", "true")).unwrap().set_len(1 << 40).unwrap();
+    oversized(&request, "4,294,967,296");
+}
+
+#[test]
+fn depth_ends_at_128() {
+    let world = World::new();
+    world.write(root(&format!("{}file", "d/".repeat(127))), "");
+    let _ = world.verified();
+    world.write(root(&format!("{}file", "d/".repeat(128))), "");
+    oversized(&world.request(), "128");
+}
+
+#[test]
+fn a_manifest_ends_at_four_mebibytes() {
+    for folder in ["", "node_modules/unused/"] {
+        let world = World::new();
+        let manifest = json!({ "name": PACKAGE, "version": "1", "bin": "bin/cli.js" }).to_string();
+        let padded = |size: usize| format!("{manifest}{}", " ".repeat(size - manifest.len()));
+        world.write(root(&format!("{folder}package.json")), padded(4 << 20));
+        let _ = world.verified();
+        world.write(root(&format!("{folder}package.json")), padded((4 << 20) + 1));
+        oversized(&world.request(), "4,194,304");
+    }
+}
+
+#[test]
+fn declared_dependencies_are_bounded() {
+    let world = World::new();
+    let names: serde_json::Map<_, _> = (0..25_001).map(|n| (format!("d{n}"), json!("1"))).collect();
+    world.manifest(json!({ "optionalDependencies": names }));
+    oversized(&world.request(), "25,000");
+}
