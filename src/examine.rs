@@ -42,7 +42,7 @@ pub(crate) struct Evidence {
 
 /// What a command starts, and so what has to be hashed.
 struct Subject {
-    /// Empty for a native command.
+    /// Empty for a native command that is covered alone.
     roots: Vec<Covered>,
     interpreter: Option<Interpreter>,
     /// The interpreter, then the libraries.
@@ -51,8 +51,14 @@ struct Subject {
 }
 
 pub(crate) fn examine(request: &Request, shared: &mut SharedRuntime) -> Examination {
+    examine_with(request, shared, false)
+}
+
+/// With `native_owner`, a native command is covered with the declared package, if that holds it.
+pub(crate) fn examine_with(request: &Request, shared: &mut SharedRuntime, native_owner: bool) -> Examination {
     let mut examiner = Examiner {
         request,
+        native_owner,
         trail: Trail::default(),
         manifests: Manifests::new(request.options.limits),
         workers: Workers::new(request.threads, request.progress.clone()),
@@ -67,6 +73,7 @@ pub(crate) fn examine(request: &Request, shared: &mut SharedRuntime) -> Examinat
 /// A stage returns a finding when nothing more can be learnt, and records one when it can go on.
 struct Examiner<'a> {
     request: &'a Request,
+    native_owner: bool,
     trail: Trail,
     manifests: Manifests,
     workers: Workers,
@@ -101,7 +108,7 @@ impl Examiner<'_> {
         let heads = HashMap::from([(resolved.target.stamp, resolved.head.clone())]);
         let hashing = Hashing { sha256: options.profile.is_some(), heads: &heads, workers: &self.workers };
         let Some(snapshot) = survey.hash(&hashing, shared, &mut self.findings)? else { return Ok(None) };
-        self.require_hashed(&resolved, &survey, &snapshot);
+        self.require_hashed(&resolved, &subject, &survey, &snapshot);
         self.report.host_identity =
             host.and_then(|host| self.findings.note(host.identity(&survey, &snapshot)));
 
@@ -135,8 +142,11 @@ impl Examiner<'_> {
             native::check(resolved, executable, declaration, findings);
             let invocation =
                 Invocation { program: target.clone(), argv0: resolved.command.path.clone(), args: vec![] };
+            let lineage = self.native_owner.then(|| Lineage::of(target, manifests, trail));
+            let owner = lineage.as_ref().and_then(|it| it.owner(declaration.package_name.as_str(), findings));
+            let roots = owner.map(|owner| graph::cover(owner, request, manifests, trail, findings));
             return Ok(Some(Subject {
-                roots: vec![],
+                roots: roots.transpose()?.unwrap_or_default(),
                 interpreter: None,
                 runtime: vec![],
                 invocation: Some(invocation),
@@ -238,13 +248,19 @@ impl Examiner<'_> {
 
     /// Requires that the entrypoint was hashed, and that each covered manifest was parsed from the
     /// bytes that were hashed. Files are matched by stamp, as a disk may ignore the case of names.
-    fn require_hashed(&mut self, resolved: &Resolved, survey: &Survey, snapshot: &Snapshot) {
+    fn require_hashed(
+        &mut self,
+        resolved: &Resolved,
+        subject: &Subject,
+        survey: &Survey,
+        snapshot: &Snapshot,
+    ) {
         let files =
             || survey.trees.iter().zip(&snapshot.trees).flat_map(|(tree, hashed)| tree.files().zip(hashed));
         if !files().any(|(node, _)| node.stamp == resolved.target.stamp) && self.findings.is_empty() {
             self.findings.push(Fault::changed(&resolved.target.real));
         }
-        if resolved.executable.is_some() {
+        if subject.roots.is_empty() {
             return;
         }
         let hashed: HashSet<_> = files()

@@ -30,6 +30,7 @@
 //! | `verify` | the verdict, and the only constructor of [`Verified`] |
 //! | `launch` | the clean environment, the load guard and the [`Handoff`] |
 //! | [`authority`] | a record that binds a backend to a fingerprint, for a host to store |
+//! | `compare` | an install against its published tarballs |
 //! | `plugin` | an OpenClaw backend plugin against the host's contracts |
 
 #![forbid(unsafe_code)]
@@ -39,6 +40,8 @@ compile_error!("treeseal supports Linux and macOS only: its checks rest on Unix 
 
 mod audit;
 pub mod authority;
+#[cfg(feature = "compare")]
+pub mod compare;
 mod examine;
 mod fs;
 mod launch;

@@ -105,6 +105,12 @@ impl Verified {
         (self.report.kind == Some(Kind::PackageTree)).then(|| folders.map(String::as_str).collect())
     }
 
+    /// Each covered root, with its real folder.
+    #[cfg(feature = "compare")]
+    pub(crate) fn roots(&self) -> impl Iterator<Item = (&str, &crate::model::inventory::Root)> {
+        self.evidence.folders.iter().map(String::as_str).zip(&self.evidence.inventory.roots)
+    }
+
     /// Repeats the closing pass.
     pub(crate) fn recheck(&self) -> Result<(), Refusal> {
         let workers = Workers::new(self.request.threads, self.request.progress.clone());

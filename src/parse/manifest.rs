@@ -15,7 +15,7 @@ pub(crate) const MANIFEST: &str = "package.json";
 const MAX_TEXT_CHARS: usize = 256;
 
 /// An object whose values are checked for syntax, and decoded only on demand.
-type Object<'a> = BTreeMap<String, &'a RawValue>;
+pub(crate) type Object<'a> = BTreeMap<String, &'a RawValue>;
 
 /// The fields of a manifest that bear on what loads.
 #[derive(Clone, Debug)]
@@ -40,6 +40,14 @@ pub(crate) enum Need {
 impl Manifest {
     /// Fails with the syntax error.
     pub(crate) fn parse(bytes: &[u8]) -> Result<Self, serde_json::Error> {
+        Self::parse_with(bytes, |_| ()).map(|(manifest, ())| manifest)
+    }
+
+    /// The same, with what `more` takes from the fields.
+    pub(crate) fn parse_with<T>(
+        bytes: &[u8],
+        more: impl FnOnce(&Object) -> T,
+    ) -> Result<(Self, T), serde_json::Error> {
         let text = String::from_utf8_lossy(bytes);
         let fields: Object = serde_json::from_str(text.strip_prefix('\u{feff}').unwrap_or(&text))?;
         let short_text = |object: &Object, key: &str| {
@@ -50,7 +58,7 @@ impl Manifest {
         let name = short_text(&fields, "name");
         let bin_folder = get::<Object>(&fields, "directories").and_then(|folders| get(&folders, "bin"));
         let scripts: Object = get(&fields, "scripts").unwrap_or_default();
-        Ok(Self {
+        let manifest = Self {
             version: short_text(&fields, "version"),
             main: get(&fields, "main"),
             has_exports: fields.get("exports").is_some_and(|exports| exports.get() != "null"),
@@ -61,12 +69,13 @@ impl Manifest {
                 .filter_map(|event| Some((event.to_owned(), short_text(&scripts, event)?)))
                 .collect(),
             name,
-        })
+        };
+        Ok((manifest, more(&fields)))
     }
 }
 
 /// A field, if it has the expected type. Node and npm ignore one that does not.
-fn get<'a, T: Deserialize<'a>>(object: &Object<'a>, key: &str) -> Option<T> {
+pub(crate) fn get<'a, T: Deserialize<'a>>(object: &Object<'a>, key: &str) -> Option<T> {
     serde_json::from_str(object.get(key)?.get()).ok()
 }
 

@@ -5,6 +5,7 @@
 mod commands;
 mod failure;
 mod flags;
+mod npm;
 mod output;
 mod progress;
 mod render;
@@ -36,6 +37,7 @@ enum Command {
     Seal(commands::seal::Args),
     Check(commands::check::Args),
     Diff(commands::diff::Args),
+    Compare(commands::compare::Args),
     Plugin(commands::plugin::Args),
     Explain(commands::explain::Args),
     Generate(commands::generate::Args),
@@ -58,6 +60,7 @@ fn main() -> ExitCode {
         Command::Seal(args) => args.run(),
         Command::Check(args) => args.run(),
         Command::Diff(args) => args.run(),
+        Command::Compare(args) => args.run(),
         Command::Plugin(args) => args.run(),
         Command::Explain(args) => args.run(),
         Command::Generate(args) => args.run(),

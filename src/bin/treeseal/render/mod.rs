@@ -2,6 +2,7 @@
 
 mod audit;
 pub mod changes;
+pub mod comparison;
 pub mod cyclonedx;
 pub mod findings;
 pub mod report;

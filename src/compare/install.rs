@@ -1,0 +1,172 @@
+//! A verified snapshot, package by package.
+
+use std::collections::HashMap;
+
+use super::release::Release;
+use super::terms::Terms;
+use crate::examine::examine_with;
+use crate::fs::{Fault, Trail};
+use crate::model::digest::Digest;
+use crate::model::finding::Finding;
+use crate::model::inventory::{Content, Entry, Root};
+use crate::model::limits::{MAX_MANIFEST_BYTES, charge};
+use crate::model::name::PackageName;
+use crate::model::path::{self, NODE_MODULES};
+use crate::model::request::Request;
+use crate::parse::manifest::MANIFEST;
+use crate::tree::snapshot::SharedRuntime;
+use crate::verify::{Refusal, Verified, conclude};
+
+/// A verified command, ready to be compared with what was published.
+pub struct Install {
+    pub(super) verified: Verified,
+    /// The owner is first, and each package comes before those inside it.
+    pub(super) packages: Vec<Installed>,
+    /// Indices into `packages`, by real folder.
+    by_folder: HashMap<String, usize>,
+    /// The real paths of what stands in a root that is no package.
+    pub(super) homeless: Vec<String>,
+}
+
+/// One package, as the install has it.
+pub(super) struct Installed {
+    /// Its real folder.
+    pub folder: String,
+    pub name: Option<String>,
+    pub version: Option<String>,
+    /// Absent if its manifest is malformed.
+    pub terms: Option<Terms>,
+    /// The real folder of its root.
+    root: String,
+    /// All that is in it and in no package inside it, with paths relative to it, in byte order.
+    pub entries: Vec<(Box<str>, Content)>,
+    /// The real folders in other roots that its dependencies resolve to.
+    uses: HashMap<String, Vec<String>>,
+}
+
+impl Install {
+    /// Verifies a command. A native one is covered with the declared package, if that holds it.
+    ///
+    /// # Errors
+    /// As for [`verify`](crate::verify()).
+    pub fn examine(request: &Request) -> Result<Self, Refusal> {
+        let verified = conclude(examine_with(request, &mut SharedRuntime::new(), true), request)?;
+        let (mut packages, homeless) = divide(&verified);
+        read_terms(&mut packages, request).map_err(|finding| verified.refuse(finding))?;
+        let by_folder = packages.iter().zip(0..).map(|(package, at)| (package.folder.clone(), at)).collect();
+        Ok(Self { verified, packages, by_folder, homeless })
+    }
+
+    /// The innermost package that a real path is in, or is.
+    pub(super) fn holder(&self, real: &str) -> Option<usize> {
+        path::ancestors(real).find_map(|folder| self.by_folder.get(folder).copied())
+    }
+
+    /// The packages around one in its root, innermost first.
+    pub(super) fn around(&self, index: usize) -> impl Iterator<Item = usize> {
+        self.packages[index].upward().skip(1).filter_map(|folder| self.by_folder.get(folder).copied())
+    }
+
+    /// The packages that a dependency's name can mean, nearest first.
+    pub(super) fn resolve(&self, from: usize, name: &PackageName) -> impl Iterator<Item = usize> {
+        let package = &self.packages[from];
+        let place = path::join(NODE_MODULES, name.as_str());
+        let own_root = package.root.ends_with(&format!("/{place}")).then(|| package.root.clone());
+        let in_root = package.upward().map(move |folder| path::join(folder, &place));
+        let outside = package.uses.get(name.as_str()).into_iter().flatten().cloned();
+        in_root.chain(own_root).chain(outside).filter_map(|folder| self.by_folder.get(&folder).copied())
+    }
+}
+
+impl Installed {
+    pub(super) fn release(&self) -> Option<&Release> {
+        self.terms.as_ref()?.release.as_ref()
+    }
+
+    /// What its manifest calls it, for a message.
+    pub(super) fn label(&self) -> String {
+        let name = self.name.as_deref().unwrap_or("(no name)");
+        format!("{name}@{}", self.version.as_deref().unwrap_or("(no version)"))
+    }
+
+    pub(super) fn shares_root(&self, other: &Self) -> bool {
+        self.root == other.root
+    }
+
+    pub(super) fn content(&self, file: &str) -> Option<&Content> {
+        let at = self.entries.binary_search_by(|(path, _)| (**path).cmp(file)).ok()?;
+        Some(&self.entries[at].1)
+    }
+
+    /// The digest of one of its regular files.
+    pub(super) fn digest(&self, file: &str) -> Option<Digest> {
+        if let Content::File { digest, .. } = self.content(file)? { Some(*digest) } else { None }
+    }
+
+    /// One of its files, unless that is longer than `limit` or no longer what was hashed.
+    pub(super) fn read(&self, file: &str, limit: usize, trail: &mut Trail) -> Result<Vec<u8>, Fault> {
+        let changed = || Fault::changed(path::join(&self.folder, file));
+        let found = trail.child(&self.folder, file)?.filter(|it| it.stamp.is_file()).ok_or_else(changed)?;
+        let bytes = trail.read(&found, limit)?;
+        if self.digest(file) == Some(Digest::of(&bytes)) { Ok(bytes) } else { Err(changed()) }
+    }
+
+    /// Its folder, then each above it, up to its root.
+    fn upward(&self) -> impl Iterator<Item = &str> {
+        path::ancestors(&self.folder).take_while(|folder| folder.len() >= self.root.len())
+    }
+}
+
+/// Gives each entry to the package that holds it.
+fn divide(verified: &Verified) -> (Vec<Installed>, Vec<String>) {
+    let folders: HashMap<&str, &str> = verified.roots().map(|(real, root)| (&*root.label, real)).collect();
+    let (mut all, mut homeless) = (Vec::new(), Vec::new());
+    for (real, root) in verified.roots() {
+        let mut packages = blank_packages(real, root);
+        let index = |folder: &str| root.packages.binary_search_by(|it| it.folder.as_str().cmp(folder)).ok();
+        for edge in &root.uses {
+            let Some(from) = index(&edge.from) else { continue };
+            let target = path::join(folders[edge.root.as_str()], &edge.folder);
+            packages[from].uses.entry(edge.name.clone()).or_default().push(target);
+        }
+        for Entry { path, content } in &root.entries {
+            let holder = root.package_of(path).map(|package| package.folder.as_str());
+            match holder.and_then(|folder| Some((index(folder)?, path::within(folder, path)?))) {
+                Some((at, relative)) => packages[at].entries.push((relative.into(), content.clone())),
+                None => homeless.push(path::join(real, path)),
+            }
+        }
+        if root.entries.is_empty() {
+            homeless.push(real.to_owned());
+        }
+        all.append(&mut packages);
+    }
+    (all, homeless)
+}
+
+fn blank_packages(real: &str, root: &Root) -> Vec<Installed> {
+    let packages = root.packages.iter().map(|package| Installed {
+        folder: path::join(real, &package.folder),
+        name: package.name.clone(),
+        version: package.version.clone(),
+        terms: None,
+        root: real.to_owned(),
+        entries: Vec::new(),
+        uses: HashMap::new(),
+    });
+    packages.collect()
+}
+
+fn read_terms(packages: &mut [Installed], request: &Request) -> Result<(), Finding> {
+    let mut trail = Trail::default();
+    let mut declarations = 0;
+    for package in packages.iter_mut().filter(|package| package.digest(MANIFEST).is_some()) {
+        request.progress.proceed()?;
+        let limit = MAX_MANIFEST_BYTES as usize;
+        package.terms = Terms::parse(&package.read(MANIFEST, limit, &mut trail)?);
+        declarations += package.terms.as_ref().map_or(0, Terms::declarations);
+        let limit = request.options.limits.max_dependencies();
+        charge(&package.root, "declared dependencies and commands", declarations, limit)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,58 @@
+//! The links and shims that installers put in `node_modules/.bin`. No tarball holds them.
+
+use super::install::Install;
+use crate::fs::{Found, Trail};
+use crate::model::digest::Digest;
+use crate::model::inventory::Content;
+use crate::model::path;
+use crate::parse::bin::Bin;
+use crate::parse::shebang::is_node_name;
+use crate::parse::shim::{self, Program, Shim};
+
+/// Linux reads this much of a shebang.
+const SHEBANG_BYTES: usize = 256;
+
+/// Whether a link or shim starts the file that a covered package publishes under that very name.
+pub(super) fn is_declared(install: &Install, real: &str, content: &Content, trail: &mut Trail) -> bool {
+    let (folder, name) = path::split(real);
+    let target = match content {
+        Content::Link(text) => Some(path::resolve(folder, text)),
+        Content::Shim(digest) => shim_target(real, *digest, trail),
+        _ => None,
+    };
+    target.and_then(|target| publishes(install, name, &target)) == Some(true)
+}
+
+fn publishes(install: &Install, command: &str, target: &str) -> Option<bool> {
+    let package = &install.packages[install.holder(target)?];
+    let file = path::within(&package.folder, target)?;
+    Some(match &package.terms.as_ref()?.bin {
+        Bin::Targets(targets) => targets.get(command)? == file,
+        folder @ Bin::Folder(_) => folder.publishes(file) && path::basename(file) == command,
+    })
+}
+
+/// The real file that a shim starts, if it is the shim that was hashed and adds nothing of its own.
+fn shim_target(real: &str, hashed: Digest, trail: &mut Trail) -> Option<String> {
+    let (folder, name) = path::split(real);
+    let file = trail.child(folder, name).ok()??;
+    let bytes = trail.read(&file, shim::MAX_BYTES).ok()?;
+    let shim = shim::parse(&bytes)
+        .filter(|_| shim::portable(&bytes, folder).map(|it| Digest::of(&it)) == Some(hashed))?;
+    let target = trail.follow("/", path::resolve(folder, &shim.target)).ok()??;
+    repeats_shebang(&shim, &target, trail)?.then_some(target.real)
+}
+
+/// Installers copy a shim's program and flags from its target's shebang. pnpm may pin a Node instead.
+fn repeats_shebang(shim: &Shim, target: &Found, trail: &mut Trail) -> Option<bool> {
+    let head = trail.read(target, SHEBANG_BYTES).ok()?;
+    let head = String::from_utf8_lossy(&head);
+    let line = head.strip_prefix("#!").and_then(|rest| rest.lines().next()).unwrap_or_default();
+    let is_written = |word: &String| line.split_whitespace().any(|it| it == word);
+    let program = match &shim.program {
+        Program::Target => true,
+        Program::Pinned(node) => is_node_name(path::basename(node)),
+        Program::Named { name, .. } => name == "node" || is_written(name),
+    };
+    Some(program && shim.flags.iter().all(is_written))
+}

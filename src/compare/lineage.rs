@@ -1,0 +1,153 @@
+//! Checks that published manifests ask for each package, starting from the owner.
+//!
+//! Anyone can publish. So a package that equals its tarball is still not honest unless an honest
+//! package depends on it, by that name and at that version.
+
+use std::collections::{BTreeMap, HashSet, VecDeque};
+
+use serde::Deserialize;
+
+use super::install::Install;
+use super::release::Release;
+use super::shelf::Shelf;
+use super::terms::{Ask, Fit};
+use crate::fs::Trail;
+use crate::model::code::Code;
+use crate::model::finding::Finding;
+use crate::model::name::PackageName;
+
+/// A lock file that is published with a package. npm obeys it over the ranges in manifests.
+const SHRINKWRAP: &str = "npm-shrinkwrap.json";
+
+/// Room for about 30,000 locked packages.
+const MAX_SHRINKWRAP_BYTES: usize = 16 << 20;
+
+/// A finding for each package that should not be where it is, by its index.
+pub(super) fn objections(install: &Install, shelf: &Shelf, trail: &mut Trail) -> BTreeMap<usize, Finding> {
+    let count = install.packages.len();
+    let mut walk = Walk {
+        install,
+        shelf,
+        reached: vec![false; count],
+        queue: VecDeque::new(),
+        locked: HashSet::new(),
+        objections: BTreeMap::new(),
+        doubts: BTreeMap::new(),
+    };
+    let mut bundled = vec![Vec::new(); count];
+    for index in 0..count {
+        if let Some(bundler) = shelf.source(index).and_then(|source| source.bundler) {
+            bundled[bundler].push(index);
+        }
+    }
+
+    if count > 0 {
+        walk.reach(0);
+    }
+    while let Some(index) = walk.queue.pop_front() {
+        bundled[index].iter().for_each(|&inner| walk.reach(inner));
+        walk.read_shrinkwrap(index, trail);
+        for (name, ask) in shelf.terms(index).iter().flat_map(|terms| &terms.dependencies) {
+            walk.follow(index, name, ask);
+        }
+    }
+
+    let Walk { reached, mut objections, mut doubts, .. } = walk;
+    for (index, package) in install.packages.iter().enumerate().filter(|(index, _)| !reached[*index]) {
+        let undeclared = || {
+            let message = format!("is {}, which no published manifest asks for here", package.label());
+            Finding::new(Code::UnpublishedContent, &package.folder, message)
+        };
+        objections.insert(index, doubts.remove(&index).unwrap_or_else(undeclared));
+    }
+    objections
+}
+
+struct Walk<'a> {
+    install: &'a Install,
+    shelf: &'a Shelf<'a>,
+    reached: Vec<bool>,
+    queue: VecDeque<usize>,
+    /// What published shrinkwraps put under each dependency name.
+    locked: HashSet<(String, Release)>,
+    objections: BTreeMap<usize, Finding>,
+    /// Objections that fall if any other dependency asks for the package.
+    doubts: BTreeMap<usize, Finding>,
+}
+
+impl Walk<'_> {
+    fn reach(&mut self, index: usize) {
+        if !std::mem::replace(&mut self.reached[index], true) {
+            self.queue.push_back(index);
+        }
+    }
+
+    fn follow(&mut self, from: usize, name: &PackageName, ask: &Ask) {
+        let install = self.install;
+        for (rank, target) in install.resolve(from, name).enumerate() {
+            match self.objection(from, name, ask, target) {
+                // Node finds the nearest. A farther one in the same root is not asked for by this.
+                None if rank == 0 || !install.packages[target].shares_root(&install.packages[from]) => {
+                    self.reach(target);
+                }
+                None => {}
+                Some(finding) if rank == 0 && !ask.is_peer => {
+                    self.objections.entry(target).or_insert(finding);
+                    // The verdict is settled, and its own dependencies need not each be reported.
+                    self.reach(target);
+                }
+                Some(finding) if rank == 0 => drop(self.doubts.entry(target).or_insert(finding)),
+                Some(_) => {}
+            }
+        }
+    }
+
+    fn objection(&self, from: usize, name: &PackageName, ask: &Ask, target: usize) -> Option<Finding> {
+        let package = &self.install.packages[target];
+        let source = self.shelf.source(target);
+        if source.is_some_and(|source| source.bundler.is_some_and(|bundler| self.reached[bundler])) {
+            return None;
+        }
+        let release = package.release();
+        if release.is_some_and(|release| self.locked.contains(&(name.to_string(), release.clone()))) {
+            return None;
+        }
+        let help = match release.map_or(Fit::No, |release| ask.fit(name, release)) {
+            Fit::Yes => return None,
+            Fit::NotFromRegistry if source.is_some_and(|source| source.tarball.given.is_some()) => {
+                return None;
+            }
+            Fit::NotFromRegistry => {
+                "No registry can vouch for that source. Give its tarball with `--tarball`."
+            }
+            Fit::No => "Unless an override of your own chose it, reinstall the package.",
+        };
+        let (found, asker) = (package.label(), self.install.packages[from].label());
+        let message = format!("is {found}, but {asker} asks for `{name}` as `{}`", ask.spec);
+        Some(Finding::new(Code::UnpublishedContent, &package.folder, message).help(help))
+    }
+
+    /// A shrinkwrap that is not the published one, or cannot be read, locks nothing.
+    fn read_shrinkwrap(&mut self, index: usize, trail: &mut Trail) -> Option<()> {
+        #[derive(Deserialize)]
+        struct Shrinkwrap {
+            packages: BTreeMap<String, Locked>,
+        }
+        #[derive(Deserialize)]
+        struct Locked {
+            name: Option<String>,
+            version: Option<String>,
+        }
+
+        let package = &self.install.packages[index];
+        let published = self.shelf.source(index)?.file(SHRINKWRAP)?;
+        package.digest(SHRINKWRAP).filter(|digest| *digest == published.digest)?;
+        let bytes = package.read(SHRINKWRAP, MAX_SHRINKWRAP_BYTES, trail).ok()?;
+        let shrinkwrap: Shrinkwrap = serde_json::from_slice(&bytes).ok()?;
+        self.locked.extend(shrinkwrap.packages.iter().filter_map(|(folder, Locked { name, version })| {
+            let (_, place) = folder.rsplit_once("node_modules/")?;
+            Some((place.to_owned(), Release::new(name.as_deref().or(Some(place)), version.as_deref())?))
+        }));
+        Some(())
+    }
+}

@@ -1,0 +1,71 @@
+//! Compares an install with the tarballs that its packages were published as.
+//!
+//! ```no_run
+//! let install = treeseal::compare::Install::examine(&treeseal::Request::here("gemini")?)?;
+//! let comparison = install.compare(&["google-gemini-cli-0.72.0.tgz".into()])?;
+//! comparison.findings.iter().for_each(|finding| eprintln!("{finding}"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Nothing here unpacks an archive, starts a process or uses the network.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `release` | a name and version that are safe to ask a registry for |
+//! | `range`, `terms` | what a manifest asks of its dependencies |
+//! | `archive` | from a tarball to the digests of its files, within limits |
+//! | `install` | the verified snapshot, package by package |
+//! | `shelf` | gathers tarballs, and says which one vouches for each package |
+//! | `launchers` | the links and shims in `node_modules/.bin` |
+//! | `files` | a package's files against its tarball's |
+//! | `lineage` | whether published manifests ask for each package |
+//! | `comparison` | the verdict |
+
+mod archive;
+mod comparison;
+mod files;
+mod install;
+mod launchers;
+mod lineage;
+mod range;
+mod release;
+mod shelf;
+mod terms;
+
+use std::path::PathBuf;
+
+pub use archive::InvalidTarball;
+pub use comparison::{Allowance, Comparison, PackageComparison, Reason, Status};
+pub use install::Install;
+pub use release::Release;
+use shelf::Shelf;
+
+/// For one [`Release`], the file that holds its tarball, or why there is none.
+pub type Fetched = Result<PathBuf, String>;
+
+impl Install {
+    /// Compares every package with these tarballs, which are told apart by their own manifests.
+    ///
+    /// # Errors
+    /// A tarball cannot be read, passes a limit, or contradicts another.
+    pub fn compare(&self, tarballs: &[PathBuf]) -> Result<Comparison, InvalidTarball> {
+        Ok(Comparison::of(self, &Shelf::of(self, tarballs)?))
+    }
+
+    /// The same, and asks `fetch` for the releases that `tarballs` leave out.
+    ///
+    /// `fetch` answers in the order that it is asked. It is called again only for packages that
+    /// might have been bundled and were not. An unusable answer is a finding against that package.
+    ///
+    /// # Errors
+    /// As for [`compare`](Self::compare).
+    pub fn compare_fetching(
+        &self,
+        tarballs: &[PathBuf],
+        fetch: impl FnMut(&[Release]) -> Vec<Fetched>,
+    ) -> Result<Comparison, InvalidTarball> {
+        let mut shelf = Shelf::of(self, tarballs)?;
+        shelf.complete(fetch);
+        Ok(Comparison::of(self, &shelf))
+    }
+}

@@ -1,0 +1,134 @@
+//! What a manifest says of itself, and asks of its dependencies.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::range;
+use super::release::Release;
+use crate::model::name::PackageName;
+use crate::parse::bin::Bin;
+use crate::parse::manifest::{Manifest, Object, get};
+
+/// The fields of a manifest that bear on a comparison.
+#[derive(Clone)]
+pub(super) struct Terms {
+    pub release: Option<Release>,
+    pub bin: Bin,
+    pub has_install_script: bool,
+    /// Whether it says that its tarball brings dependencies along.
+    pub bundles: bool,
+    pub dependencies: BTreeMap<PackageName, Ask>,
+}
+
+/// One dependency, as it is declared.
+#[derive(Clone)]
+pub(super) struct Ask {
+    pub spec: String,
+    /// Installers let a peer be out of range, as another package chose it.
+    pub is_peer: bool,
+}
+
+/// How a release answers an [`Ask`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Fit {
+    Yes,
+    No,
+    /// The name is right, but a git repository, URL or file is asked for. A registry's package of
+    /// that name could be anyone's.
+    NotFromRegistry,
+}
+
+impl Terms {
+    pub(super) fn parse(bytes: &[u8]) -> Option<Self> {
+        let (manifest, (mut asks, bundles)) =
+            Manifest::parse_with(bytes, |fields| (asks(fields), bundles(fields))).ok()?;
+        let names = manifest.dependencies.unwrap_or_default().into_keys();
+        let ask = |name: PackageName| {
+            // Only `peerDependenciesMeta` can name a dependency and give no range.
+            let ask = asks.remove(name.as_str()).unwrap_or(Ask { spec: "*".to_owned(), is_peer: true });
+            (name, ask)
+        };
+        Some(Self {
+            release: Release::new(manifest.name.as_deref(), manifest.version.as_deref()),
+            bin: manifest.bin,
+            has_install_script: !manifest.install_scripts.is_empty(),
+            bundles,
+            dependencies: names.map(ask).collect(),
+        })
+    }
+
+    /// How many dependencies and commands it keeps in memory.
+    pub(super) fn declarations(&self) -> u64 {
+        let commands = if let Bin::Targets(targets) = &self.bin { targets.len() } else { 0 };
+        (self.dependencies.len() + commands) as u64
+    }
+}
+
+/// Each kind of dependency overrides those before it.
+fn asks(fields: &Object) -> BTreeMap<String, Ask> {
+    let mut asks = BTreeMap::new();
+    for (kind, is_peer) in
+        [("peerDependencies", true), ("dependencies", false), ("optionalDependencies", false)]
+    {
+        let specs: Object = get(fields, kind).unwrap_or_default();
+        for name in specs.keys() {
+            asks.insert(name.clone(), Ask { spec: get(&specs, name).unwrap_or_default(), is_peer });
+        }
+    }
+    asks
+}
+
+fn bundles(fields: &Object) -> bool {
+    ["bundleDependencies", "bundledDependencies"].into_iter().any(|key| match get(fields, key) {
+        Some(Value::Bool(all)) => all,
+        Some(Value::Array(names)) => !names.is_empty(),
+        Some(Value::Object(names)) => !names.is_empty(),
+        _ => false,
+    })
+}
+
+impl Ask {
+    /// Whether an installer could have put `release` in place for this dependency.
+    pub(super) fn fit(&self, dependency: &PackageName, release: &Release) -> Fit {
+        let (name, range) = match self.spec.strip_prefix("npm:") {
+            Some(alias) => match alias.match_indices('@').find(|(at, _)| *at > 0) {
+                Some((at, _)) => (&alias[..at], &alias[at + 1..]),
+                None => (alias, "*"),
+            },
+            None => (dependency.as_str(), self.spec.as_str()),
+        };
+        let is_tag = || range.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+        match range::admits(range, release.version()) {
+            _ if name != release.name().as_str() => Fit::No,
+            Some(true) => Fit::Yes,
+            Some(false) => Fit::No,
+            None if is_tag() => Fit::Yes,
+            None => Fit::NotFromRegistry,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_alias_lets_a_package_stand_under_another_name() {
+        let release = Release::new(Some("@s/real"), Some("2.0.0")).unwrap();
+        for (dependency, spec, fit) in [
+            ("@s/real", "^2", Fit::Yes),
+            ("@s/real", "latest", Fit::Yes),
+            ("@s/real", "^1", Fit::No),
+            ("@s/real", "npm:other@^2", Fit::No),
+            ("@s/real", "github:s/real", Fit::NotFromRegistry),
+            ("alias", "^2", Fit::No),
+            ("alias", "npm:@s/real", Fit::Yes),
+            ("alias", "npm:@s/real@^2", Fit::Yes),
+            ("alias", "npm:@s/real@1.0.0", Fit::No),
+        ] {
+            let ask = Ask { spec: spec.to_owned(), is_peer: false };
+            assert_eq!(ask.fit(&dependency.parse().unwrap(), &release), fit, "{dependency}: {spec}");
+        }
+    }
+}
