@@ -1,0 +1,54 @@
+// The verifier's calls. Every rule is in Rust; this file only fills in the process's defaults.
+
+/** @import * as api from "../types/index.js" */
+
+import { resolve } from "node:path";
+import { run } from "./addon.js";
+import { RefusalError } from "./refusal.js";
+
+/**
+ * @param {string | object} action
+ * @param {api.Request} request
+ */
+function submit(action, request) {
+  if (typeof request !== "object" || request === null) throw new TypeError("the request must be an object, such as { command }");
+  const { command, runtimeArtifact, seal, env = process.env, cwd = ".", signal, ...options } = request;
+  return run({ action, command, runtimeArtifact, seal, env, cwd: resolve(cwd), options }, signal);
+}
+
+/**
+ * A backend's declaration stands, whatever else the caller overrides.
+ * @param {api.Backend} backend
+ * @param {api.Overrides} overrides
+ */
+function backendRequest(backend, overrides) {
+  for (const key of ["runtimeArtifact", "seal"]) {
+    if (key in overrides) throw new TypeError(`${key} cannot be overridden: authority rests on the backend's own declaration`);
+  }
+  return { ...overrides, command: overrides.command ?? backend.config.command, runtimeArtifact: backend.runtimeArtifact };
+}
+
+/** @type {typeof api.verify} */
+export async function verify(request) {
+  const { report } = await submit("verify", request);
+  return report;
+}
+
+/** @type {typeof api.handoff} */
+export async function handoff(request) {
+  const { report, handoff: ready } = await submit("handoff", request);
+  if (!ready) throw new RefusalError(report);
+  return { ...ready, report };
+}
+
+/** @type {typeof api.mintAuthority} */
+export async function mintAuthority(backend, overrides = {}) {
+  const { report, authority } = await submit({ mint: { backendId: backend.id } }, backendRequest(backend, overrides));
+  if (!authority) throw new RefusalError(report);
+  return authority;
+}
+
+/** @type {typeof api.revalidateAuthority} */
+export async function revalidateAuthority(authority, backend, overrides = {}) {
+  return submit({ revalidate: { backendId: backend.id, authority } }, backendRequest(backend, overrides));
+}

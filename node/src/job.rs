@@ -1,0 +1,121 @@
+//! Turns a job from `lib/core.js` into calls on the library, and their result into JSON.
+
+use std::collections::BTreeMap;
+use std::error::Error;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
+use treeseal::authority::{Authority, Backend, Lapse};
+use treeseal::text::printable;
+use treeseal::{Declaration, Progress, Refusal, Request, Seal, Verified};
+
+/// A job that cannot be started. A refusal is an answer, not an error.
+type Unusable = Box<dyn Error>;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct Job {
+    action: Action,
+    command: Option<String>,
+    runtime_artifact: Option<Declaration>,
+    seal: Option<String>,
+    env: BTreeMap<String, String>,
+    cwd: PathBuf,
+    /// Only the options that the caller gave. A seal supplies the rest.
+    options: Map<String, Value>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+enum Action {
+    Verify,
+    Handoff,
+    Mint {
+        backend_id: String,
+    },
+    Revalidate {
+        backend_id: String,
+        authority: Authority,
+    },
+    /// Lets the tests see what a panic does.
+    #[cfg(debug_assertions)]
+    Panic,
+}
+
+pub(crate) fn answer(job: &str, progress: &Arc<Progress>) -> Result<Value, Unusable> {
+    let job: Job = read(serde_json::from_str(job)?)?;
+    let seal = job.seal.as_deref().map(open_seal).transpose()?;
+    let mut request = job.request(seal.as_ref())?;
+    request.progress = Arc::clone(progress);
+
+    let check = || seal.as_ref().map_or_else(|| treeseal::verify(&request), |seal| seal.check(&request));
+    let backend = |id| Backend { id, declaration: job.runtime_artifact };
+    let answer = match job.action {
+        Action::Verify => check().map(|verified| json!({ "report": verified.report() })),
+        Action::Handoff => check().and_then(|verified| handoff(&verified)),
+        Action::Mint { backend_id } => {
+            Authority::mint(&backend(backend_id), &request).map(|authority| json!({ "authority": authority }))
+        }
+        Action::Revalidate { backend_id, authority } => {
+            Ok(revalidation(authority.revalidate(&backend(backend_id), &request)))
+        }
+        #[cfg(debug_assertions)]
+        Action::Panic => panic!("as the test asked"),
+    };
+    Ok(answer.unwrap_or_else(|refusal| json!({ "report": refusal.report() })))
+}
+
+impl Job {
+    fn request(&self, seal: Option<&Seal>) -> Result<Request, Unusable> {
+        let mut request = match (seal, &self.command) {
+            (Some(seal), _) => seal.request(&self.env, &self.cwd),
+            (None, Some(command)) => Request::new(command, &self.env, &self.cwd),
+            (None, None) => return Err("the request needs a `command` or a `seal`".into()),
+        };
+        request.command = self.command.clone().unwrap_or(request.command);
+        request.declaration = self.runtime_artifact.clone().or(request.declaration);
+
+        let mut options: Map<String, Value> = read(json!(request.options))?;
+        options.extend(self.options.clone());
+        request.options = read(options.into())?;
+        Ok(request)
+    }
+}
+
+fn open_seal(path: &str) -> Result<Seal, Unusable> {
+    Ok(Seal::open(path).map_err(|error| format!("seal {}: {error}", printable(path)))?)
+}
+
+/// Deserialises, with an error that names the field.
+fn read<T: DeserializeOwned>(value: Value) -> Result<T, Unusable> {
+    Ok(serde_path_to_error::deserialize(value)?)
+}
+
+fn handoff(verified: &Verified) -> Result<Value, Refusal> {
+    let ready = verified.handoff()?;
+    // Nothing is lost: the environment and the folder came in as JSON strings.
+    let env = ready.env.iter().map(|(name, value)| (name.to_string_lossy(), value.to_string_lossy()));
+    Ok(json!({
+        "report": verified.report(),
+        "handoff": {
+            "program": ready.program,
+            "argv0": ready.argv0,
+            "args": ready.args,
+            "env": env.collect::<BTreeMap<_, _>>(),
+            "cwd": ready.cwd.to_string_lossy(),
+            "removed": ready.removed,
+        },
+    }))
+}
+
+fn revalidation(result: Result<Verified, Lapse>) -> Value {
+    let (status, changes, report) = match &result {
+        Ok(verified) => ("valid", &[][..], verified.report()),
+        Err(Lapse::Changed { changes, report }) => ("changed", &changes[..], &**report),
+        Err(Lapse::Refused(refusal)) => ("refused", &[][..], refusal.report()),
+    };
+    json!({ "status": status, "changes": changes, "report": report })
+}

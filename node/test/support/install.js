@@ -1,0 +1,62 @@
+// Lays out the acme CLI as `npm install --global` would, in a folder that goes when the test ends.
+
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+export const here = (path) => fileURLToPath(new URL(path, import.meta.url));
+export const runtimeArtifact = { kind: "bundled-package-tree", packageName: "@acme/acme-cli", entrypoint: "command" };
+export const GUARDED = { main: false, worker: false, workerWithEnv: false, workerFromText: false, relaunch: false, userTool: true };
+export const codes = (report) => report.findings.map(({ code }) => code);
+
+/** A variable that scripts/test sets. */
+export function provided(name) {
+  if (!process.env[name]) throw new Error(`${name} is not set: run the tests with scripts/test`);
+  return process.env[name];
+}
+
+export function scratch(t) {
+  const folder = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "treeseal test ")));
+  t.after(() => fs.rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
+
+export function write(file, content, mode) {
+  fs.mkdirSync(dirname(file), { recursive: true });
+  fs.writeFileSync(file, typeof content === "string" ? content : JSON.stringify(content), { mode });
+  return file;
+}
+
+export function installAcme(t) {
+  const prefix = scratch(t);
+  const root = join(prefix, "lib/node_modules/@acme/acme-cli");
+  const [bin, log, entrypoint] = [join(prefix, "bin"), join(prefix, "starts.jsonl"), join(root, "cli.cjs")];
+  fs.cpSync(here("acme"), root, { recursive: true });
+  write(join(root, "package.json"), { name: "@acme/acme-cli", version: "1.2.3", bin: { acme: "cli.cjs" } });
+  write(join(root, "notes.txt"), "a");
+  write(join(prefix, "lib/node_modules/stowaway/index.js"), "module.exports = true;");
+  write(log, "");
+  fs.mkdirSync(bin);
+  fs.symlinkSync("../lib/node_modules/@acme/acme-cli/cli.cjs", join(bin, "acme"));
+  const env = { PATH: [bin, dirname(process.execPath), "/usr/bin", "/bin"].join(":"), ACME_LOG: log };
+
+  return {
+    prefix,
+    root,
+    bin,
+    entrypoint,
+    env,
+    request: { command: "acme", runtimeArtifact, env },
+    /** What the CLI logged, each time it started. */
+    starts: () => fs.readFileSync(log, "utf8").split("\n").filter(Boolean).map((line) => JSON.parse(line)),
+    editOneByte: () => write(join(root, "notes.txt"), "b"),
+    seal() {
+      const file = join(prefix, "acme.seal");
+      const args = ["seal", "acme", "--package", "@acme/acme-cli", "-o", file];
+      execFileSync(provided("TREESEAL_COMMAND"), args, { env, stdio: "pipe" });
+      return file;
+    },
+  };
+}

@@ -1,0 +1,18 @@
+// Replaces the example's entry in tests, to register its backend in other shapes, wrapped or not.
+
+import { withVerification } from "treeseal";
+import { acmeBackend } from "./backend.js";
+
+export default {
+  id: "acme-cli",
+  register(api) {
+    const { wrapped, config, fields } = api.pluginConfig;
+    const plain = acmeBackend();
+    const backend = { ...plain, ...fields, config: { ...plain.config, ...config } };
+    backend.config.command = "replaced-by-normalize-config";
+    backend.normalizeConfig = (given) => ({ ...given, command: "acme" });
+    backend.resolveExecutionArgs = ({ baseArgs, useResume }) => [...baseArgs, `--resumed=${useResume}`];
+    backend.prepareExecution = ({ modelId }) => ({ env: { ACME_MODEL: modelId }, clearEnv: ["ACME_SECRET"] });
+    api.registerCliBackend(wrapped ? withVerification(backend) : backend);
+  },
+};

@@ -1,0 +1,184 @@
+/** A digest, written `blake3:<hex>`. */
+export type Digest = `blake3:${string}`;
+
+/** OpenClaw's declaration of the package that owns a command. */
+export interface RuntimeArtifact {
+  readonly kind: "bundled-package-tree";
+  readonly packageName: string;
+  readonly entrypoint: "command";
+  /** The file names under which the command may be a native executable. */
+  readonly nativeExecutableNames?: readonly string[];
+  readonly exactToolAvailabilityVersionPolicy?: {
+    readonly stableMinimum: string;
+    readonly prereleaseMinimums?: Readonly<Record<string, string>>;
+  };
+}
+
+/** The counterparts of the command line's flags. */
+export interface Options {
+  /** Hash required dependencies outside the package, instead of refusing them. */
+  bindExternal?: boolean;
+  /** The Node that runs a script, instead of the one that its shebang names. `null` sets a seal's choice aside. */
+  interpreter?: string | null;
+  /** Add OpenClaw's own stricter rules, and report `hostIdentity`. */
+  profile?: "openclaw";
+  /** Folders that the load guard admits although they are not hashed. */
+  allowLoad?: readonly string[];
+  limits?: { maxFiles?: number; maxBytes?: number };
+}
+
+/** Where a command is looked up. */
+export interface Context {
+  /** By default, `process.env`. */
+  env?: Readonly<Record<string, string | undefined>>;
+  /** By default, `process.cwd()`. */
+  cwd?: string;
+  /** An abort rejects the call at once, with the signal's reason, and stops its reading. */
+  signal?: AbortSignal;
+}
+
+interface Subject {
+  /** A name to find in `PATH`, or a path. */
+  command?: string;
+  /** Well-known commands, such as `gemini` and `claude`, need none. */
+  runtimeArtifact?: RuntimeArtifact;
+  /** A file written by `treeseal seal`. The install must equal it, and it supplies whatever the request leaves out. */
+  seal?: string;
+}
+
+export type Request = Subject & ({ command: string } | { seal: string }) & Options & Context;
+
+export interface Finding {
+  /** The rule, such as `outside-launcher`. `treeseal explain CODE` describes it. */
+  code: string;
+  path: string;
+  message: string;
+  help: string;
+}
+
+export interface Package {
+  name: string | null;
+  version: string | null;
+  path: string;
+  /** Equal for the same release, whichever installer it came from. */
+  packageDigest: Digest;
+  installScripts?: Record<string, string>;
+}
+
+export interface Invocation {
+  program: string;
+  argv0: string;
+  args: string[];
+}
+
+/** A refusal describes as much as was established. */
+interface Description {
+  schema: 1;
+  command: string;
+  kind?: "package-tree" | "native";
+  declaration?: RuntimeArtifact;
+  fileCount: number;
+  totalBytes: number;
+  /** The way from the command to what starts. */
+  chain: { role: "command" | "link" | "shim" | "entrypoint" | "owner" | "interpreter"; path: string }[];
+  /** The owner comes first. */
+  packages: Package[];
+  nativeFiles: { path: string; format: string; architecture: string; package: string | null }[];
+  runtime: {
+    interpreter?: { path: string; digest: Digest };
+    libraries: { path: string; digest: Digest }[];
+    /** Left to the operating system, and not hashed. */
+    systemLibraries: string[];
+    allowLoad: string[];
+  };
+  findings: Finding[];
+  /** How many findings were left out, past the first 100 of each code. */
+  omittedFindings: number;
+}
+
+export interface VerifiedReport extends Description {
+  verdict: "verified";
+  kind: "package-tree" | "native";
+  declaration: RuntimeArtifact;
+  /** Equal when the install is the same, wherever it stands. */
+  digest: Digest;
+  /** Equal when the same thing would start. */
+  fingerprint: Digest;
+  /** What starts, apart from the load guard. */
+  invocation: Invocation;
+  /** What OpenClaw computes for this command. Only with the `openclaw` profile. */
+  hostIdentity?: Record<string, unknown>;
+}
+
+export interface RefusedReport extends Description {
+  verdict: "refused";
+}
+
+/** What `treeseal verify --json` prints. */
+export type Report = VerifiedReport | RefusedReport;
+
+/** Ready for `spawn(program, [...args, ...yours], { argv0, env, cwd })`. For a script, `args` hold the load guard. */
+export interface Handoff extends Invocation {
+  /** The request's environment, less what would load outside code. */
+  env: Record<string, string>;
+  cwd: string;
+  /** The names of the variables, and of the flags in `NODE_OPTIONS`, that were removed. */
+  removed: string[];
+  report: VerifiedReport;
+}
+
+/** The parts of OpenClaw's `CliBackendPlugin` that treeseal needs. */
+export interface Backend {
+  id: string;
+  config: { command: string };
+  runtimeArtifact?: RuntimeArtifact;
+}
+
+/** What a user may change about a backend. The declaration is not among it. */
+export interface Overrides extends Options, Context {
+  command?: string;
+}
+
+/** Binds a backend to a fingerprint. It is plain JSON: store it where the backend's CLI cannot write. */
+export interface Authority {
+  readonly schema: 1;
+  readonly backendId: string;
+  readonly fingerprint: Digest;
+  /** What the fingerprint rested on. It only serves to say what changed. */
+  readonly basis: Readonly<Record<string, string>>;
+}
+
+export interface Change {
+  what: "backend" | "declaration" | "version" | "contents" | "runtime" | "invocation" | "allowLoad" | "fingerprint";
+  was: string;
+  now: string;
+}
+
+export type Revalidation =
+  | { status: "valid"; changes: []; report: VerifiedReport }
+  | { status: "changed"; changes: Change[]; report: VerifiedReport }
+  | { status: "refused"; changes: []; report: RefusedReport };
+
+/** A refusal, from a call that has nothing to return without a verified install. */
+export class RefusalError extends Error {
+  constructor(report: RefusedReport);
+  readonly report: RefusedReport;
+}
+
+/** Verifies a command. A refusal is a report; only an unusable request or an abort rejects. */
+export function verify(request: Request): Promise<Report>;
+
+/** Verifies a command and says how to start it. A refusal rejects with a {@link RefusalError}. */
+export function handoff(request: Request): Promise<Handoff>;
+
+/** Verifies a backend against its own declaration. A refusal rejects with a {@link RefusalError}. */
+export function mintAuthority(backend: Backend, overrides?: Overrides): Promise<Authority>;
+
+/** Verifies a backend again, and says what differs from the record. Only `valid` keeps the authority. */
+export function revalidateAuthority(authority: Authority, backend: Backend, overrides?: Overrides): Promise<Revalidation>;
+
+/** The same backend, whose every turn is verified and starts the verified files under the load guard. */
+export function withVerification<B extends Backend>(backend: B, options?: Options & Pick<Subject, "seal">): B;
+
+/** A backend's registration as JSON data, for `treeseal plugin --backend`. Each function becomes `"[function]"`. */
+export function registrationData(backend: object): Record<string, unknown>;
