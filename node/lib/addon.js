@@ -79,8 +79,9 @@ async function decode(bytes) {
   const nextLine = () => JSON.parse(bytes.toString("utf8", at, (at = bytes.indexOf("\n", at) + 1)));
   const answer = nextLine();
   for (let pausedAt = 0; at < bytes.length; ) {
-    const [key, items] = nextLine();
-    answer.report[key].push(...items);
+    /** @type {[(string | number)[], unknown[]]} */
+    const [path, items] = nextLine();
+    path.reduce((value, key) => value[key], answer).push(...items);
     if (at - pausedAt > BYTES_PER_TURN) pausedAt = await setImmediate(at);
   }
   return answer;

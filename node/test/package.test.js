@@ -35,8 +35,10 @@ test("its types describe every key of real answers", async (t) => {
   const { env } = acme;
   fs.copyFileSync("/usr/bin/printenv", join(acme.root, "native"));
   const Authority = await mintAuthority(acmeBackend(), { env });
+  const seal = acme.seal();
   acme.editOneByte();
   const answers = {
+    Report: await verify({ seal, env }),
     Authority,
     Handoff: await handoff(acme.request),
     Revalidation: await revalidateAuthority(Authority, acmeBackend(), { env }),

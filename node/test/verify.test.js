@@ -15,6 +15,11 @@ function commandLineReport(acme) {
   return JSON.parse(spawnSync(provided("TREESEAL_COMMAND"), args, { env: acme.env }).stdout);
 }
 
+function watchStarts(t) {
+  const { Call } = createRequire(import.meta.url)(`../treeseal.${process.platform}-${process.arch}.node`);
+  return t.mock.method(Call.prototype, "run");
+}
+
 test("a report is the command line's, verified or refused", async (t) => {
   const acme = installAcme(t);
   const verified = await verify(acme.request);
@@ -33,6 +38,19 @@ test("a long report arrives whole and in order", async (t) => {
   const report = await verify(acme.request);
   assert.equal(report.packages.length, 701);
   assert.deepEqual(report, commandLineReport(acme));
+});
+
+test("no part of an answer is parsed in one long piece, however deep its lists lie", async (t) => {
+  const acme = installAcme(t);
+  const seal = acme.seal();
+  const added = Array.from({ length: 4000 }, (_, n) => `added-${n}`).sort();
+  for (const name of added) write(join(acme.root, name), "");
+
+  const parse = t.mock.method(JSON, "parse");
+  const { changes } = await verify({ seal, env: acme.env });
+  const lengths = parse.mock.calls.map((call) => call.arguments[0].length);
+  assert.deepEqual(changes.packages[0].files, added.map((path) => ({ path, change: "added" })));
+  assert.ok(lengths.length > 1 && lengths.every((length) => length < 16 * 1024), String(lengths));
 });
 
 test("a request's folder and options reach the verifier", async (t) => {
@@ -92,10 +110,9 @@ test("a refusal's message is short, and a file's name cannot forge a line of it"
 test("concurrent calls each get their own answer, and leave threads for the file system", async (t) => {
   const acme = installAcme(t);
   const commands = Array.from({ length: 24 }, (_, n) => (n < 12 ? "acme" : `absent-${n}`));
-  let finished = 0;
-  const calls = commands.map((command) => verify({ ...acme.request, command }).finally(() => finished++));
-  await fs.promises.stat(acme.root);
-  assert.ok(finished < 8, `a stat waited for ${finished} verifications`);
+  const started = watchStarts(t);
+  const calls = commands.map((command) => verify({ ...acme.request, command }));
+  assert.equal(started.mock.callCount(), 2);
 
   const answers = (await Promise.all(calls)).map(({ command, verdict }) => [command, verdict]);
   assert.deepEqual(answers, commands.map((command) => [command, command === "acme" ? "verified" : "refused"]));
@@ -117,8 +134,7 @@ test("an abort rejects a call that is yet to start, running or waiting, and no o
 
 test("an abort stops the verifier itself", async (t) => {
   const acme = installAcme(t);
-  const { Call } = createRequire(import.meta.url)(`../treeseal.${process.platform}-${process.arch}.node`);
-  const started = t.mock.method(Call.prototype, "run");
+  const started = watchStarts(t);
   // Sparse, and far too large to hash before the abort arrives.
   fs.truncateSync(write(join(acme.root, "large"), ""), 3 * 2 ** 30);
 

@@ -71,6 +71,22 @@ export interface Invocation {
   args: string[];
 }
 
+/** How an install differs from its seal. */
+export interface SealChanges {
+  /** What differs besides files, such as `interpreter` or `entrypoint`. */
+  properties: { name: string; old: string | null; new: string | null }[];
+  packages: {
+    /** Empty inside the owner; otherwise the dependency that leads to the package. */
+    root: string;
+    folder: string;
+    old: Pick<Package, "name" | "version"> | null;
+    new: Pick<Package, "name" | "version"> | null;
+    files: { path: string; change: "added" | "removed" | "changed" }[];
+    newNativeFiles: string[];
+    newInstallScripts: Record<string, string>;
+  }[];
+}
+
 /** A refusal describes as much as was established. */
 interface Description {
   schema: 1;
@@ -91,6 +107,8 @@ interface Description {
     systemLibraries: string[];
     allowLoad: string[];
   };
+  /** Only when the request has a seal. */
+  changes?: SealChanges;
   findings: Finding[];
   /** How many findings were left out, past the first 100 of each code. */
   omittedFindings: number;
