@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import fs from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { acmeBackend } from "../examples/acme-cli/backend.js";
 import { registrationData, withVerification } from "../lib/index.js";
-import { GUARDED, installAcme, runtimeArtifact, scratch, write } from "./support/install.js";
+import { GUARDED, installAcme, provided, runtimeArtifact, scratch, write } from "./support/install.js";
 import { prepareTurn } from "./support/turn.js";
 
 test("every field and hook of the backend stays its own", () => {
@@ -28,6 +28,23 @@ test("the CLI starts guarded, by name or by path, and sees no trace of the steer
     const { args, script, env, stowaway } = acme.starts().at(-1);
     assert.deepEqual([args, script, env, stowaway], [["chat"], acme.entrypoint, acme.env, GUARDED]);
   }
+});
+
+test("pnpm's shim is passed over when PATH finds it, and refused when the command is its path", async (t) => {
+  const [acme, project] = [installAcme(t), scratch(t)];
+  write(join(project, "package.json"), {});
+  const pnpm = join(provided("TREESEAL_INPUTS"), "managers/bin/pnpm10");
+  execFileSync(pnpm, ["add", "--offline", "--ignore-scripts", `file:${acme.root}`], { cwd: project, env: { ...acme.env, HOME: project } });
+  const shim = join(project, "node_modules/.bin/acme");
+  const env = { ...acme.env, PATH: `${dirname(shim)}:${acme.env.PATH}` };
+  const entrypoint = fs.realpathSync(join(project, "node_modules/@acme/acme-cli/cli.cjs"));
+  write(join(entrypoint, "../../../stowaway/index.js"), "module.exports = true;");
+
+  assert.equal((await (await prepareTurn(withVerification(acmeBackend()), env)).start()).stderr, "");
+  // The shim would have set NODE_PATH.
+  const [start] = acme.starts();
+  assert.deepEqual([start.script, start.env, start.stowaway], [entrypoint, env, GUARDED]);
+  await assert.rejects(prepareTurn(withVerification(acmeBackend(shim)), env), /cannot keep the host from running the shim/);
 });
 
 test("the backend's own preparation is kept, less what loads code", async (t) => {

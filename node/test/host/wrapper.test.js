@@ -6,7 +6,9 @@ import { installExample, installVariant, openclaw } from "../support/openclaw.js
 
 test("the example answers under the guard, until one byte of its sealed install changes", async (t) => {
   const acme = installAcme(t);
-  const host = openclaw(t, acme, { paths: [installExample(t)], entries: { "acme-cli": { config: { seal: acme.seal() } } } });
+  // As a service, the host starts a CLI through Node processes of its own. The next test has it start one directly.
+  const env = { OPENCLAW_SERVICE_MARKER: "openclaw" };
+  const host = openclaw(t, acme, { env, paths: [installExample(t)], entries: { "acme-cli": { config: { seal: acme.seal() } } } });
 
   const answered = await host.turn("hello");
   assert.equal(answered.status, 0, answered.output);

@@ -1,6 +1,7 @@
 // Lays out the acme CLI as `npm install --global` would, in a folder that goes when the test ends.
 
-import { execFileSync } from "node:child_process";
+import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
@@ -55,7 +56,8 @@ export function installAcme(t) {
     seal() {
       const file = join(prefix, "acme.seal");
       const args = ["seal", "acme", "--package", "@acme/acme-cli", "-o", file];
-      execFileSync(provided("TREESEAL_COMMAND"), args, { env, stdio: "pipe" });
+      const { status, stdout, stderr } = spawnSync(provided("TREESEAL_COMMAND"), args, { env, encoding: "utf8" });
+      assert.equal(status, 0, stdout + stderr);
       return file;
     },
   };
