@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use flate2::bufread::GzDecoder;
+use flate2::bufread::MultiGzDecoder;
 use tar::EntryType;
 
 use crate::model::digest::Digest;
@@ -103,19 +103,22 @@ impl<'a> Reader<'a> {
 
     fn list(&self, path: &Path, lease: &mut Lease) -> io::Result<Listing> {
         if !path.metadata()?.is_file() {
-            return Err(io::Error::other("is not a regular file"));
+            return Err(unusable("is not a regular file"));
         }
         let packed = Counted { file: File::open(path)?, bytes: 0, progress: self.progress };
-        let gzip = GzDecoder::new(BufReader::with_capacity(BUFFER_BYTES, packed));
+        let gzip = MultiGzDecoder::new(BufReader::with_capacity(BUFFER_BYTES, packed));
         let inflated = Inflated { gzip, bytes: 0, reader: self };
         let ration = Cell::new(MAX_HEADER_BYTES);
         let rationed = Rationed { inner: BufReader::with_capacity(BUFFER_BYTES, inflated), left: &ration };
         let mut archive = tar::Archive::new(rationed);
 
         let mut listing = Listing::default();
-        let mut buffer = vec![0; BUFFER_BYTES];
+        let mut buffer = Vec::with_capacity(BUFFER_BYTES);
         for (entry, count) in archive.entries()?.zip(1..) {
-            let mut entry = entry?;
+            let mut entry = entry.map_err(|error| match error.kind() {
+                io::ErrorKind::InvalidData => error,
+                _ => unusable(format!("is not a whole tar archive: {error}")),
+            })?;
             within("entries", count, self.limits.max_files)?;
             if matches!(entry.header().entry_type(), EntryType::Regular | EntryType::Continuous) {
                 within("bytes in one file", entry.size(), self.limits.max_bytes)?;
@@ -140,7 +143,7 @@ impl<'a> Reader<'a> {
         // The checksum is at the very end.
         io::copy(&mut archive.into_inner().inner, &mut io::sink())?;
         if !listing.files.contains_key(MANIFEST) {
-            return Err(io::Error::other("has no package.json in its top folder"));
+            return Err(unusable("has no package.json in its top folder"));
         }
         Ok(listing)
     }
@@ -153,8 +156,13 @@ impl<'a> Reader<'a> {
     }
 }
 
+/// An error of this module's own. Its kind tells it from those of `tar`, which hands it on.
+fn unusable(cause: impl Into<String>) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, cause.into())
+}
+
 fn within(unit: &str, actual: u64, limit: u64) -> io::Result<()> {
-    charge("", unit, actual, limit).map_err(|finding| io::Error::other(finding.message))
+    charge("", unit, actual, limit).map_err(|finding| unusable(finding.message))
 }
 
 /// Where npm puts an entry: it drops the top folder, whatever its name, and skips one that climbs.
@@ -165,28 +173,23 @@ fn unpacked_path(name: &[u8]) -> Option<Box<str>> {
     (is_file && !parts.contains(&"..")).then(|| parts.join("/").into())
 }
 
-fn hash(mut content: impl Read, buffer: &mut [u8]) -> io::Result<Published> {
-    let mut fill = |buffer: &mut [u8]| {
-        let mut filled = 0;
-        while let read @ 1.. = content.read(&mut buffer[filled..])? {
-            filled += read;
-        }
-        io::Result::Ok(filled)
+fn hash(mut content: impl Read, buffer: &mut Vec<u8>) -> io::Result<Published> {
+    let mut fill = |buffer: &mut Vec<u8>| {
+        buffer.clear();
+        content.by_ref().take(BUFFER_BYTES as u64).read_to_end(buffer)
     };
-    let mut filled = fill(buffer)?;
-    let head = &buffer[..filled];
+    fill(buffer)?;
     let mut whole = blake3::Hasher::new();
-    let mut mended = shebang_return(head).map(|at| {
+    let mut mended = shebang_return(buffer).map(|at| {
         let mut mended = Box::new(blake3::Hasher::new());
-        mended.update(&head[..at]).update(&head[at + 1..]);
+        mended.update(&buffer[..at]).update(&buffer[at + 1..]);
         mended
     });
-    whole.update(head);
-    while filled == buffer.len() {
-        filled = fill(buffer)?;
-        whole.update(&buffer[..filled]);
+    whole.update(buffer);
+    while fill(buffer)? > 0 {
+        whole.update(buffer);
         if let Some(mended) = &mut mended {
-            mended.update(&buffer[..filled]);
+            mended.update(buffer);
         }
     }
     let mended = mended.map(|mended| Box::new(Digest(mended.finalize())));
@@ -217,22 +220,26 @@ impl Read for Counted<'_> {
 
 /// The inflated bytes, which end in an error past a limit.
 struct Inflated<'a> {
-    gzip: GzDecoder<BufReader<Counted<'a>>>,
+    gzip: MultiGzDecoder<BufReader<Counted<'a>>>,
     bytes: u64,
     reader: &'a Reader<'a>,
 }
 
 impl Read for Inflated<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.reader.progress.proceed().map_err(|finding| io::Error::other(finding.message))?;
-        let read = self.gzip.read(buffer);
-        let read = read.map_err(|error| io::Error::other(format!("is not a whole gzip file: {error}")))?;
+        self.reader.progress.proceed().map_err(|finding| unusable(finding.message))?;
+        let read = match self.gzip.read(buffer) {
+            Ok(read) => read,
+            // npm ignores padding after a whole gzip member, which BSD tar writes.
+            Err(_) if self.bytes > 0 && self.gzip.header().is_none() => 0,
+            Err(error) => return Err(unusable(format!("is not a whole gzip file: {error}"))),
+        };
         self.bytes += read as u64;
         within("bytes when unpacked", self.bytes, self.reader.limits.max_bytes)?;
         let packed = self.gzip.get_ref().get_ref().bytes;
         if self.bytes.saturating_sub(self.reader.installed_bytes + FREE_BYTES) / MAX_RATIO > packed {
             let (packed, bytes) = (grouped(packed), grouped(self.bytes));
-            return Err(io::Error::other(format!(
+            return Err(unusable(format!(
                 "is a gzip bomb: its first {packed} bytes unpack to {bytes}, and the limit is {MAX_RATIO} times"
             )));
         }
@@ -250,7 +257,7 @@ impl<R: Read> Read for Rationed<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.left.get() == 0 && !buffer.is_empty() {
             let limit = grouped(MAX_HEADER_BYTES);
-            return Err(io::Error::other(format!("has a header larger than the limit of {limit} bytes")));
+            return Err(unusable(format!("has a header larger than the limit of {limit} bytes")));
         }
         let read = self.inner.by_ref().take(self.left.get()).read(buffer)?;
         self.left.set(self.left.get() - read as u64);

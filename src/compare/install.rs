@@ -1,6 +1,7 @@
 //! A verified snapshot, package by package.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use super::release::Release;
 use super::terms::Terms;
@@ -55,6 +56,11 @@ impl Install {
         read_terms(&mut packages, request).map_err(|finding| verified.refuse(finding))?;
         let by_folder = packages.iter().zip(0..).map(|(package, at)| (package.folder.clone(), at)).collect();
         Ok(Self { verified, packages, by_folder, homeless })
+    }
+
+    /// Whether a path leads into one of its packages. A fetcher must not start such a file.
+    pub fn holds(&self, path: &Path) -> bool {
+        path.canonicalize().is_ok_and(|real| self.holder(&real.to_string_lossy()).is_some())
     }
 
     /// The innermost package that a real path is in, or is.

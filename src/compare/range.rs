@@ -1,4 +1,7 @@
 //! npm's version ranges, respelled for `semver`, whose comparators mean the same.
+//!
+//! A plugin's `pluginApi` only looks like one: OpenClaw gives the same text another meaning, so
+//! `plugin::range` cannot judge a dependency, nor this module a plugin.
 
 use semver::{Comparator, Version, VersionReq};
 

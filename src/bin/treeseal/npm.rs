@@ -1,19 +1,19 @@
 //! Has the user's own `npm` fetch tarballs, so that their registries, proxy and cache apply.
 
 use std::collections::{BTreeMap, HashMap};
-use std::fs;
-use std::io;
+use std::ffi::OsString;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::{Command, Output, Stdio};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::{env, fs, io};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 use serde::Deserialize;
 use tempfile::TempDir;
-use treeseal::compare::{Fetched, Release};
+use treeseal::compare::{Fetched, Install, Release};
 
 /// One `npm pack` fetches one package at a time, and mostly waits.
 const PROCESSES: usize = 4;
@@ -45,6 +45,8 @@ const PACK: [&str; 9] = [
 /// A private scratch folder, which is removed with all that was fetched into it.
 pub struct Npm {
     scratch: TempDir,
+    /// The user's PATH, without the folders where the install could supply `npm` or `node`.
+    path: OsString,
     runs: AtomicUsize,
     splits: AtomicUsize,
 }
@@ -58,10 +60,17 @@ struct Error {
 }
 
 impl Npm {
-    pub fn new() -> io::Result<Self> {
+    pub fn new(install: &Install) -> io::Result<Self> {
         let private = fs::Permissions::from_mode(0o700);
         let scratch = tempfile::Builder::new().prefix("treeseal-").permissions(private).tempdir()?;
-        Ok(Self { scratch, runs: AtomicUsize::new(0), splits: AtomicUsize::new(0) })
+        let is_apart = |folder: &PathBuf| {
+            folder.is_absolute()
+                && !folder.ends_with("node_modules/.bin")
+                && !["npm", "node"].iter().any(|program| install.holds(&folder.join(program)))
+        };
+        let path = env::var_os("PATH").unwrap_or_default();
+        let path = env::join_paths(env::split_paths(&path).filter(is_apart)).map_err(io::Error::other)?;
+        Ok(Self { scratch, path, runs: AtomicUsize::new(0), splits: AtomicUsize::new(0) })
     }
 
     /// An answer for each release, in order.
@@ -108,13 +117,16 @@ impl Npm {
             fs::create_dir(&folder)?;
             fs::write(folder.join("package.json"), "{}")?;
             let specs = batch.iter().map(ToString::to_string);
-            Command::new("npm").args(PACK).args(specs).current_dir(&folder).stdin(Stdio::null()).output()
+            let mut npm = Command::new("npm");
+            npm.args(PACK).args(specs).env("PATH", &self.path);
+            npm.current_dir(&folder).stdin(Stdio::null()).output()
         };
         match run() {
             Ok(output) if output.status.success() => Ok(folder),
             Ok(output) => Err(Error::of(&output)),
             Err(error) => {
-                Err(Error { summary: format!("`npm` cannot be started: {error}"), ..Error::default() })
+                let summary = format!("no `npm` from outside the install can be started: {error}");
+                Err(Error { summary, ..Error::default() })
             }
         }
     }

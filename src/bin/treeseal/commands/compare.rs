@@ -46,8 +46,8 @@ impl Args {
             Err(refusal) => return self.output.emit(refusal.report()),
         };
         let comparison = if self.fetch || self.tarball.is_empty() {
-            let npm =
-                Npm::new().map_err(|error| Failure::new(format!("no scratch folder for npm: {error}")))?;
+            let npm = Npm::new(&install)
+                .map_err(|error| Failure::new(format!("no scratch folder for npm: {error}")))?;
             install.compare_fetching(&tarballs, |releases| npm.fetch(releases))
         } else {
             progress::watch(&request.progress, || install.compare(&tarballs))

@@ -1,0 +1,109 @@
+//! Which tarball vouches for a package, and whether anything published asks for it.
+
+use std::fs;
+
+use serde_json::json;
+
+use crate::common::*;
+use crate::published::*;
+
+/// Publishes and installs another package in `inner`'s place.
+fn replace_inner(world: &World, name: &str, version: &str) {
+    world.package(root(INNER), name, json!({ "version": version }));
+    publish(world, &root(INNER));
+}
+
+fn ask_for_inner(world: &World, spec: &str) {
+    world.package(root(OUTER), "outer", json!({ "dependencies": { "inner": spec } }));
+    publish(world, &root(OUTER));
+}
+
+#[test]
+fn a_package_without_its_tarball_is_never_a_pass() {
+    let world = nested();
+    fs::remove_file(world.path("tarballs/inner-1.0.0.tgz")).unwrap();
+    differs(&compare(&world), &[(INNER, "no tarball of inner@1.0.0 was given")]);
+}
+
+#[test]
+fn a_tarball_of_another_version_is_listed_and_not_used() {
+    let world = nested();
+    world.package(root(INNER), "inner", json!({ "version": "1.0.1" }));
+    let ran = compare(&world);
+    differs(&ran, &[(INNER, "no tarball of inner@1.0.1")]);
+    assert_eq!(ran.json()["unusedTarballs"], json!(["tarballs/inner-1.0.0.tgz"]));
+}
+
+#[test]
+fn being_published_does_not_make_a_package_wanted() {
+    let world = nested();
+    world.package(root("node_modules/extra"), "extra", json!({}));
+    publish(&world, &root("node_modules/extra"));
+    differs(&compare(&world), &[("node_modules/extra", "no published manifest asks for")]);
+
+    for (name, version) in [("impostor", "1.0.0"), ("inner", "0.9.0")] {
+        let world = nested();
+        replace_inner(&world, name, version);
+        differs(&compare(&world), &[(INNER, "outer@1.0.0 asks for `inner` as `1.x`")]);
+    }
+}
+
+#[test]
+fn an_edited_manifest_asks_for_nothing() {
+    let world = nested();
+    replace_inner(&world, "impostor", "1.0.0");
+    world.package(root(OUTER), "outer", json!({ "dependencies": { "inner": "npm:impostor@1" } }));
+    differs(&compare(&world), &[(INNER, "as `1.x`"), ("outer/package.json", "was changed")]);
+}
+
+#[test]
+fn a_published_alias_or_a_given_tarball_of_a_git_dependency_is_wanted() {
+    let world = nested();
+    ask_for_inner(&world, "github:acme/inner");
+    passes(&compare(&world));
+    ask_for_inner(&world, "npm:@acme/other@^2");
+    replace_inner(&world, "@acme/other", "2.1.0");
+    passes(&compare(&world));
+}
+
+#[test]
+fn only_a_published_shrinkwrap_overrides_a_range() {
+    let world = nested();
+    replace_inner(&world, "inner", "2.0.0");
+    let shrinkwrap = json!({ "packages": { INNER: { "version": "2.0.0" } } });
+    world.write(root("npm-shrinkwrap.json"), shrinkwrap.to_string());
+    differs(&compare(&world), &[(INNER, "as `1.x`"), ("npm-shrinkwrap.json", "was added")]);
+    publish(&world, ROOT);
+    passes(&compare(&world));
+}
+
+#[test]
+fn a_bundled_package_is_held_to_the_tarball_around_it() {
+    let world = nested();
+    let bundling = json!({ "optionalDependencies": { "inner": "1" }, "bundleDependencies": ["inner"] });
+    world.package(root(OUTER), "outer", bundling);
+    world.write(inner("lib/x.js"), "patched by outer\n");
+    pack(&world, &root(OUTER), &[]);
+    let ran = compare(&world);
+    passes(&ran);
+    assert_eq!(ran.json()["packages"][2]["bundledIn"], "outer@1.0.0");
+
+    world.write(inner("lib/x.js"), "exports.x = 1\n");
+    differs(&compare(&world), &[("lib/x.js", "differs from the file in outer@1.0.0")]);
+
+    fs::remove_dir_all(world.path(root(INNER))).unwrap();
+    let removed = ["inner/index.js", "inner/lib/x.js", "inner/package.json"].map(|it| (it, "was removed"));
+    differs(&compare(&world), &removed);
+}
+
+#[test]
+fn a_package_outside_the_root_is_compared_too() {
+    let world = World::new();
+    world.manifest(json!({ "optionalDependencies": { "beside": "1" } }));
+    world.package("lib/node_modules/beside", "beside", json!({}));
+    publish(&world, ROOT);
+    publish(&world, "lib/node_modules/beside");
+    passes(&compare(&world));
+    world.write("lib/node_modules/beside/index.js", ";");
+    differs(&compare(&world), &[("beside/index.js", "was changed")]);
+}

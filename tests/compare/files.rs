@@ -1,0 +1,164 @@
+//! A package's files against its tarball's, and how the result is printed.
+
+use std::fs;
+
+use serde_json::json;
+
+use crate::common::*;
+use crate::published::*;
+
+fn tampered() -> World {
+    let world = nested();
+    world.write(inner("added.js"), "");
+    fs::remove_file(world.path(inner("index.js"))).unwrap();
+    world.write(inner("lib/x.js"), "exports.x = 2\n");
+    world
+}
+
+#[test]
+fn an_untouched_install_passes_whatever_its_modes_and_empty_folders() {
+    let world = nested();
+    world.chmod(root("lib/a.js"), 0o700);
+    fs::create_dir(world.path(root("empty"))).unwrap();
+    assert_eq!(passes(&compare(&world)), [""; 0]);
+    insta::assert_snapshot!("equal", world.transcript(&offline(&[])));
+}
+
+#[test]
+fn an_edit_an_addition_and_a_removal_are_each_named() {
+    let world = tampered();
+    let ran = compare(&world);
+    differs(&ran, &[("added.js", "was added"), ("index.js", "was removed"), ("lib/x.js", "was changed")]);
+    let json = ran.json();
+    let statuses: Vec<_> = list(&json["packages"]).iter().map(|it| text(&it["status"])).collect();
+    assert_eq!(statuses, ["identical", "identical", "different"]);
+    assert_eq!(json["packages"][2]["changes"][2], json!({ "path": "lib/x.js", "change": "changed" }));
+    insta::assert_snapshot!("different", world.transcript(&offline(&[])));
+}
+
+#[test]
+fn a_large_file_is_compared_to_its_last_byte() {
+    for size in [(1 << 17) - 1, 1 << 17, (1 << 17) + 1, 3 << 20] {
+        let world = World::new();
+        let mut bytes = vec![b'x'; size];
+        world.write(root("large"), &bytes);
+        publish(&world, ROOT);
+        passes(&compare(&world));
+        bytes[size - 1] ^= 1;
+        world.write(root("large"), &bytes);
+        differs(&compare(&world), &[("large", "was changed")]);
+    }
+}
+
+#[test]
+fn every_format_has_the_same_status() {
+    for (world, status, results) in [(nested(), 0, 0), (tampered(), 1, 3)] {
+        let [sarif, bom] = ["sarif", "cyclonedx"].map(|it| world.run(&offline(&["--format", it])));
+        assert_eq!([sarif.status, bom.status], [Some(status); 2]);
+        assert_eq!(list(&sarif.json()["runs"][0]["results"]).len(), results);
+        assert!(bom.stdout.contains("pkg:npm/inner@1.0.0"), "{bom:?}");
+    }
+}
+
+#[test]
+fn an_install_that_does_not_verify_is_refused_for_that() {
+    let world = nested();
+    world.link(root("lib/a.js"), "b.js");
+    let ran = compare(&world);
+    assert_eq!((ran.status, text(&ran.json()["findings"][0]["code"])), (Some(1), "redirecting-symlink"));
+}
+
+#[test]
+fn a_file_in_no_package_is_never_a_pass() {
+    for stray in ["node_modules/stray.js", "node_modules/.bin/stray", "node_modules/.cache/stray.js"] {
+        let world = nested();
+        world.write(root(stray), "");
+        differs(&compare(&world), &[(stray, "belongs to no package")]);
+    }
+}
+
+#[test]
+fn a_name_stays_text_in_a_terminal() {
+    let world = nested();
+    world.write(inner("\u{1b}[2J\nverified"), "");
+    let ran = world.run(&offline(&[]));
+    assert!(ran.status == Some(1) && !ran.stdout.contains('\u{1b}') && !ran.stdout.contains("\nverified"));
+}
+
+#[test]
+fn a_link_in_dot_bin_must_be_a_declared_command() {
+    let world = nested();
+    world.package(root(INNER), "inner", json!({ "bin": { "tool": "index.js" } }));
+    publish(&world, &root(INNER));
+    let bin = |name: &str| root(&format!("{OUTER}/node_modules/.bin/{name}"));
+    world.link(bin("tool"), "../inner/index.js");
+    assert_eq!(passes(&compare(&world)), ["launcher node_modules/.bin/tool"]);
+
+    world.link(bin("git"), "../inner/index.js");
+    world.link(bin("tool"), "../inner/lib/x.js");
+    differs(&compare(&world), &[(".bin/git", "no package"), (".bin/tool", "no package")]);
+}
+
+#[test]
+fn only_a_command_may_lose_the_cr_of_its_shebang() {
+    let world = World::new();
+    let write = |ending: &str| {
+        for file in [ENTRY, &root("lib/a.js")] {
+            world.script(file, format!("{SHEBANG}{ending}{}", "rest\r\n".repeat(50_000)));
+        }
+    };
+    write("\r\n");
+    publish(&world, ROOT);
+    write("\n");
+    differs(&compare(&world), &[("lib/a.js", "was changed")]);
+}
+
+#[test]
+fn a_renamed_gitignore_must_keep_its_contents() {
+    let world = World::new();
+    let published = world.write(root(".gitignore"), "a\n");
+    publish(&world, ROOT);
+    fs::rename(published, world.path(root(".npmignore"))).unwrap();
+    assert_eq!(passes(&compare(&world)), ["ignore-file .gitignore", "ignore-file .npmignore"]);
+    world.write(root(".npmignore"), "b\n");
+    differs(&compare(&world), &[(".npmignore", "was added")]);
+}
+
+/// A package whose placeholder command was replaced by its platform package's program.
+fn with_native(scripts: serde_json::Value) -> World {
+    let world = World::new();
+    let platform = root("node_modules/platform");
+    world.manifest(json!({ "scripts": scripts, "optionalDependencies": { "platform": "1.0.0" } }));
+    world.package(&platform, "platform", json!({}));
+    world.native(format!("{platform}/program"), "true");
+    publish(&world, ROOT);
+    publish(&world, &platform);
+    world.native(ENTRY, "true");
+    world
+}
+
+fn compare_native(world: &World) -> Ran {
+    world.run(&offline(&["--json", "--native", "cli.js"]))
+}
+
+#[test]
+fn an_install_script_explains_only_a_published_native_file() {
+    let world = with_native(json!({ "postinstall": "node install.js" }));
+    let ran = compare_native(&world);
+    assert_eq!(passes(&ran), ["install-script bin/cli.js"]);
+    assert_eq!(ran.json()["packages"][0]["allowances"][0]["original"], "platform@1.0.0/program");
+
+    world.native(ENTRY, "false");
+    world.write(root("lib/a.js"), fs::read(world.path(root("lib/b.js"))).unwrap());
+    let expected = [("cli.js", "nothing published explains"), ("a.js", "from @acme/cli@1.0.0/lib/b.js")];
+    differs(&compare_native(&world), &expected);
+
+    differs(&compare_native(&with_native(json!({}))), &[("cli.js", "was changed")]);
+}
+
+#[test]
+fn a_native_command_in_no_package_is_never_a_pass() {
+    let world = nested();
+    world.native("bin/acme", "true");
+    differs(&world.run(&offline(&["--json", "--native", "acme"])), &[("bin/acme", "could not be compared")]);
+}

@@ -1,0 +1,12 @@
+//! `treeseal compare`: an install against the tarballs that it was published as.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod archives;
+mod dependencies;
+mod fetching;
+mod files;
+mod installs;
+mod published;
+mod registry;
