@@ -44,6 +44,8 @@ pub mod authority;
 pub mod compare;
 mod examine;
 mod fs;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod launch;
 mod model;
 mod package;
