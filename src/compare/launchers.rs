@@ -6,7 +6,6 @@ use crate::model::digest::Digest;
 use crate::model::inventory::Content;
 use crate::model::path;
 use crate::parse::bin::Bin;
-use crate::parse::shebang::is_node_name;
 use crate::parse::shim::{self, Program, Shim};
 
 /// Linux reads this much of a shebang.
@@ -17,7 +16,7 @@ pub(super) fn is_declared(install: &Install, real: &str, content: &Content, trai
     let (folder, name) = path::split(real);
     let target = match content {
         Content::Link(text) => Some(path::resolve(folder, text)),
-        Content::Shim(digest) => shim_target(real, *digest, trail),
+        Content::Shim(digest) => shim_target(install, real, *digest, trail),
         _ => None,
     };
     target.and_then(|target| publishes(install, name, &target)) == Some(true)
@@ -33,25 +32,31 @@ fn publishes(install: &Install, command: &str, target: &str) -> Option<bool> {
 }
 
 /// The real file that a shim starts, if it is the shim that was hashed and adds nothing of its own.
-fn shim_target(real: &str, hashed: Digest, trail: &mut Trail) -> Option<String> {
+fn shim_target(install: &Install, real: &str, hashed: Digest, trail: &mut Trail) -> Option<String> {
     let (folder, name) = path::split(real);
     let file = trail.child(folder, name).ok()??;
     let bytes = trail.read(&file, shim::MAX_BYTES).ok()?;
     let shim = shim::parse(&bytes)
         .filter(|_| shim::portable(&bytes, folder).map(|it| Digest::of(&it)) == Some(hashed))?;
     let target = trail.follow("/", path::resolve(folder, &shim.target)).ok()??;
-    repeats_shebang(&shim, &target, trail)?.then_some(target.real)
+    // Node cancels `..` against the name before it and the kernel does not, so both must agree.
+    let by_kernel = trail.follow(folder, format!("./{}", shim.target)).ok()??;
+    (by_kernel.real == target.real && repeats_shebang(install, &shim, &target, trail)?).then_some(target.real)
 }
 
-/// Installers copy a shim's program and flags from its target's shebang. pnpm may pin a Node instead.
-fn repeats_shebang(shim: &Shim, target: &Found, trail: &mut Trail) -> Option<bool> {
+/// Installers copy a shim's program and flags from its target's shebang. pnpm may pin a Node instead,
+/// which has to be the one that was verified.
+fn repeats_shebang(install: &Install, shim: &Shim, target: &Found, trail: &mut Trail) -> Option<bool> {
     let head = trail.read(target, SHEBANG_BYTES).ok()?;
     let head = String::from_utf8_lossy(&head);
     let line = head.strip_prefix("#!").and_then(|rest| rest.lines().next()).unwrap_or_default();
     let is_written = |word: &String| line.split_whitespace().any(|it| it == word);
     let program = match &shim.program {
         Program::Target => true,
-        Program::Pinned(node) => is_node_name(path::basename(node)),
+        Program::Pinned(node) => {
+            let verified = install.verified.report().runtime.interpreter.as_ref()?;
+            trail.follow("/", node).ok()??.real == verified.path
+        }
         Program::Named { name, .. } => name == "node" || is_written(name),
     };
     Some(program && shim.flags.iter().all(is_written))

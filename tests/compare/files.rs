@@ -100,6 +100,37 @@ fn a_link_in_dot_bin_must_be_a_declared_command() {
 }
 
 #[test]
+#[ignore = "needs scripts/inputs"]
+fn a_shim_in_dot_bin_may_start_nothing_else() {
+    let world = World::new();
+    let sample = |project: &str| {
+        let bin = input("shims").join("pnpm@10.34.11").join(project).join("node_modules/.bin");
+        let shim = fs::read_to_string(bin.join("script")).unwrap();
+        shim.replace("../.pnpm/sample@file+sample/node_modules/sample/script.js", "../../bin/cli.js")
+    };
+    let with = |shim: String| {
+        world.script(root("node_modules/.bin/acme"), shim);
+        compare(&world)
+    };
+    publish(&world, ROOT);
+    let (plain, pinned) = (sample("no-node-path"), sample("pinned-node-no-node-path"));
+    let node = pinned.split(['"', ' ']).find(|word| word.ends_with("/bin/node")).unwrap();
+    for shim in [plain.clone(), pinned.replace(node, &world.text("runtime/node"))] {
+        assert_eq!(passes(&with(shim)), ["launcher node_modules/.bin/acme"]);
+    }
+
+    world.script("elsewhere/lib/node_modules/@acme/cli/bin/cli.js", "");
+    world.link("detour", world.path("elsewhere/lib"));
+    for shim in [
+        plain.replace("bin/cli.js", "lib/a.js"),
+        plain.replace("../../bin", &format!("../../../../../../detour/../{ROOT}/bin")),
+        pinned.replace(node, world.native("elsewhere/node", "true").to_str().unwrap()),
+    ] {
+        differs(&with(shim), &[(".bin/acme", "no package")]);
+    }
+}
+
+#[test]
 fn only_a_command_may_lose_the_cr_of_its_shebang() {
     let world = World::new();
     let write = |ending: &str| {
