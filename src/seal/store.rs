@@ -1,9 +1,11 @@
 //! Seals on disk.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File, Metadata};
 use std::io::{self, BufReader, BufWriter, Seek, Write};
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, fchown};
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
 
 use super::read::MAX_LINE_BYTES;
 use super::{MAX_BYTES, Seal, SealError, write};
@@ -23,7 +25,7 @@ impl Seal {
         Self::read(BufReader::with_capacity(BUFFER_BYTES, file))
     }
 
-    /// Writes the seal to a file, atomically. A file that is there keeps its permissions.
+    /// Writes the seal to a file, atomically. A file that is there keeps its owner and permissions.
     ///
     /// # Errors
     /// If it cannot be written in full. What was at the path is then untouched.
@@ -31,31 +33,62 @@ impl Seal {
         if write::json(&(&self.command, &self.declaration, &self.options)).len() as u64 > MAX_LINE_BYTES / 2 {
             return Err(io::Error::other("the declaration and options are too long for a seal").into());
         }
-        // Renaming over a link would replace the link, so go to what it names.
-        let (path, old) = match fs::canonicalize(&path) {
-            Ok(real) => (real.clone(), Some(fs::metadata(real)?)),
-            Err(error) if error.kind() == io::ErrorKind::NotFound && !path.as_ref().is_symlink() => {
-                (std::path::absolute(path)?, None)
-            }
-            Err(error) => return Err(error.into()),
-        };
-        let folder = path.parent().filter(|_| old.as_ref().is_none_or(fs::Metadata::is_file));
+        let (path, old) = destination(path.as_ref())?;
+        let folder = path.parent().filter(|_| old.as_ref().is_none_or(Metadata::is_file));
         let folder = folder.ok_or_else(|| io::Error::other("is not a regular file"))?;
 
-        let mut builder = tempfile::Builder::new();
-        let draft =
-            builder.prefix(".treeseal-").permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
+        let draft = draft(folder, old.as_ref())?;
         let mut writer = BufWriter::with_capacity(BUFFER_BYTES, draft.as_file());
         write!(writer, "{self}")?;
         if writer.stream_position()? > MAX_BYTES {
             return Err(SealError::TooLarge);
         }
-        let file = writer.into_inner().map_err(io::IntoInnerError::into_error)?;
-        if let Some(old) = old {
-            file.set_permissions(old.permissions())?;
-        }
-        file.sync_all()?;
+        writer.into_inner().map_err(io::IntoInnerError::into_error)?.sync_all()?;
         draft.persist(&path).map_err(|failure| failure.error)?;
+        // The seal is in place. This lets it outlast a power cut, where the folder can be synced.
+        let _ = File::open(folder).and_then(|folder| folder.sync_all());
         Ok(())
     }
+}
+
+/// Where to write, and what is there. Renaming over a link would replace it, so go to what it names.
+fn destination(path: &Path) -> io::Result<(PathBuf, Option<Metadata>)> {
+    let path = std::path::absolute(path)?;
+    match unplanted(&path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok((path, None)),
+        entry => {
+            let real = entry.and_then(|_| path.canonicalize())?;
+            let old = unplanted(&real)?;
+            Ok((real, Some(old)))
+        }
+    }
+}
+
+/// The entry at a path, unless a stranger put it in a shared folder such as `/tmp`. The stranger's
+/// link would aim the write, and the stranger's file would hand over the new seal.
+fn unplanted(path: &Path) -> io::Result<Metadata> {
+    let entry = fs::symlink_metadata(path)?;
+    let folder = fs::metadata(path.parent().unwrap_or(path))?;
+    let trusted = [0, rustix::process::geteuid().as_raw(), folder.uid()];
+    if folder.mode() & 0o002 != 0 && !trusted.contains(&entry.uid()) {
+        return Err(io::Error::other(format!(
+            "was put in a shared folder by another user (uid {})",
+            entry.uid()
+        )));
+    }
+    Ok(entry)
+}
+
+/// An empty file in a folder, which is never open to more users than the one that it will replace.
+fn draft(folder: &Path, old: Option<&Metadata>) -> io::Result<NamedTempFile> {
+    let mode = if old.is_some() { 0o600 } else { 0o666 };
+    let create = |path: &Path| File::options().write(true).create_new(true).mode(mode).open(path);
+    let draft = tempfile::Builder::new().prefix(".treeseal-").make_in(folder, create)?;
+    if let Some(old) = old {
+        // Only root can give a file away, and others only to a group of their own.
+        let _ = fchown(&draft, Some(old.uid()), Some(old.gid()))
+            .or_else(|_| fchown(&draft, None, Some(old.gid())));
+        draft.as_file().set_permissions(old.permissions())?;
+    }
+    Ok(draft)
 }
