@@ -3,16 +3,28 @@
 use std::borrow::Cow;
 use std::fmt::{self, Write};
 
+/// Letters and symbols that are drawn as a space: the Hangul fillers and the empty Braille cell.
+const BLANKS: [char; 5] = ['\u{115f}', '\u{1160}', '\u{2800}', '\u{3164}', '\u{ffa0}'];
+
 /// Escapes what could forge a line, drive a terminal or reverse the direction of text.
+///
+/// That includes a run of spaces, which could forge a table's columns, or a line once it wraps.
 ///
 /// ```
 /// assert_eq!(treeseal::text::printable("café\n\x1b[2J").to_string(), r"café\n\u{1b}[2J");
 /// ```
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
-    for part in text.split_inclusive(['"', '\'']) {
+    // A mark that follows a space has nothing to sit on, and is escaped as the start of a part.
+    for part in text.split_inclusive(['"', '\'', ' ']) {
         let unquoted = part.trim_end_matches(['"', '\'']);
-        shown.extend(unquoted.escape_debug());
+        for c in unquoted.escape_debug() {
+            if BLANKS.contains(&c) || (c == ' ' && shown.ends_with(' ')) {
+                shown.extend(c.escape_unicode());
+            } else {
+                shown.push(c);
+            }
+        }
         shown.push_str(&part[unquoted.len()..]);
     }
     shown
@@ -66,6 +78,11 @@ mod tests {
     fn printable_escapes_controls_and_keeps_language() {
         assert_eq!(printable("a\u{202e}b\u{2028}\u{9b}\r\\"), r"a\u{202e}b\u{2028}\u{9b}\r\\");
         assert_eq!(printable("it's \"日本語\" cafe\u{301}"), "it's \"日本語\" cafe\u{301}");
+    }
+
+    #[test]
+    fn printable_leaves_no_padding() {
+        assert_eq!(printable("a b   c\u{3164}\u{a0} \u{fe0f} "), r"a b \u{20} c\u{3164}\u{a0} \u{fe0f} ");
     }
 
     #[test]

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::path::Path;
 use std::process::ExitCode;
 
+use clap::error::{ContextKind, ContextValue};
 use treeseal::text::printable;
 
 /// A command's exit status, or why it could not do its job.
@@ -24,4 +25,18 @@ impl Failure {
     pub fn file(path: &Path, cause: impl Display) -> Self {
         Self(format!("{}: {cause}", printable(&path.to_string_lossy())))
     }
+}
+
+/// Escapes the arguments that a usage error quotes, which a script may have taken from a manifest.
+pub fn escape_usage(mut error: clap::Error) -> clap::Error {
+    let escaped = error.context().filter_map(|(kind, value)| match value {
+        ContextValue::String(text) => Some((kind, printable(text))).filter(|(_, shown)| shown != text),
+        _ => None,
+    });
+    for (kind, shown) in escaped.collect::<Vec<_>>() {
+        error.insert(kind, ContextValue::String(shown));
+        // A tip repeats the argument, among styles that cannot be told from the argument's own.
+        error.remove(ContextKind::Suggested);
+    }
+    error
 }

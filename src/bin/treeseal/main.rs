@@ -23,7 +23,7 @@ Exit status: 0 verified or equal, 1 refused or different, 2 bad usage or an unus
 
 /// Verify that a command starts the installed package that is declared to own it.
 #[derive(Parser)]
-#[command(name = "treeseal", version, after_help = EXIT_STATUS)]
+#[command(name = "treeseal", bin_name = "treeseal", version, after_help = EXIT_STATUS)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -46,7 +46,7 @@ enum Command {
 fn main() -> ExitCode {
     // `exec` leaves the low statuses to the command that it starts.
     let own_error = if std::env::args_os().nth(1).is_some_and(|word| word == "exec") { 125 } else { 2 };
-    let command = match Cli::try_parse() {
+    let command = match Cli::try_parse().map_err(failure::escape_usage) {
         Ok(cli) => cli.command,
         Err(error) => {
             let _ = error.print();

@@ -13,6 +13,9 @@ use crate::output::Document;
 const HEADINGS: [&str; 6] = ["COMMAND", "PACKAGE", "VERSION", "SIZE", "VERDICT", "REASON"];
 const VERDICT_COLUMN: usize = 4;
 
+/// A wider cell is shown whole, but does not widen the other rows.
+const MAX_PADDING: usize = 120;
+
 impl Document for Audit {
     fn passed(&self) -> bool {
         self.verdict == Verdict::Verified
@@ -32,9 +35,11 @@ impl Document for Audit {
             return findings::write(out, &self.findings, 0);
         }
         let rows: Vec<[String; 6]> = self.commands.iter().map(|it| row(&it.report)).collect();
-        let width =
-            |at: usize| rows.iter().map(|row| row[at].chars().count()).fold(HEADINGS[at].len(), usize::max);
-        let padded = |at: usize, cell: &str| format!("{cell:0$}", width(at));
+        let widths: [usize; 6] = std::array::from_fn(|at| {
+            let cells = rows.iter().map(|row| row[at].chars().count());
+            cells.fold(HEADINGS[at].len(), usize::max).min(MAX_PADDING)
+        });
+        let padded = |at: usize, cell: &str| format!("{cell:0$}", widths[at]);
 
         let headings: Vec<_> = HEADINGS.iter().enumerate().map(|(at, cell)| padded(at, cell)).collect();
         writeln!(out, "{}", paint(FAINT, headings.join("  ").trim_end()))?;
