@@ -42,6 +42,7 @@ pub fn children_are_guarded_only_if_their_script_is_covered(install: &Install) {
     install.write("../project/probe.js", PROBE);
     install.write("cli/preload.js", "");
     install.write("../settings.env", "");
+    install.write("../strict", "");
     let execve =
         install.can("'execve' in process").then_some("process.execve(node, [node, script], process.env)");
     let starts = [
@@ -52,6 +53,8 @@ pub fn children_are_guarded_only_if_their_script_is_covered(install: &Install) {
         "spawnSync(node, ['--expose-gc', script, import.meta.url], { stdio })",
         "execFileSync(node, [...process.execArgv, '-r', './node_modules/cli/preload.js', script], { stdio })",
         "spawnSync(node, [...process.execArgv, '--env-file', 'settings.env', '--title', 'project', script], { stdio })",
+        "spawnSync(node, [...process.execArgv, '--unhandled-rejections', 'strict', script], { stdio })",
+        "spawnSync(node, [...process.execArgv, '--expose-gc', script, '-p', process.argv[1]], { stdio })",
     ];
     for start in starts.into_iter().chain(execve) {
         for (folder, expected) in [("node_modules/cli", PROBE_KEPT_OUT), ("project", PROBE_LOADED)] {
@@ -63,6 +66,14 @@ pub fn children_are_guarded_only_if_their_script_is_covered(install: &Install) {
             install.check("cli.mjs", &code, PROBE_LOADED, expected);
         }
     }
+}
+
+pub fn the_guard_comes_before_a_childs_own_imports(install: &Install) {
+    install.write("cli/empty.js", "");
+    install.write("cli/first.mjs", "await import('extra').catch((e) => console.log(e.code))");
+    let code = "const execArgv = ['--import', './node_modules/cli/first.mjs', ...process.execArgv];
+        require('child_process').fork(__dirname + '/empty.js', { execArgv })";
+    install.check("cli.js", code, "outside\n", "ERR_MODULE_NOT_FOUND\n");
 }
 
 pub fn a_child_without_a_script_keeps_what_it_is_given(install: &Install) {

@@ -41,6 +41,32 @@ pub fn import_finds_nothing_outside(install: &Install) {
     install.check("cli.mjs", code, "other.mjs\n", "other.mjs\n");
 }
 
+pub fn a_faulty_package_looks_missing_only_if_it_is_outside(install: &Install) {
+    for (folder, name) in [("", "@scope/outer"), ("cli/node_modules/", "inner")] {
+        install.write(&format!("{folder}{name}/package.json"), r#"{ "exports": {} }"#);
+    }
+    install.write("malformed/package.json", "{");
+    let unexported = "ERR_PACKAGE_PATH_NOT_EXPORTED\n";
+    for (load, missing) in [("require", "MODULE_NOT_FOUND\n"), ("import", "ERR_MODULE_NOT_FOUND\n")] {
+        install.check("cli.js", &format!("attempt(() => {load}('@scope/outer/a'))"), unexported, missing);
+        install.check("cli.js", &format!("attempt(() => {load}('inner/a'))"), unexported, unexported);
+        let code = format!(
+            "(async () => {load}('malformed'))().catch((e) => console.log(`${{e.code}}\\n` === {missing:?}))"
+        );
+        install.check("cli.js", &code, "false\n", "true\n");
+    }
+}
+
+pub fn cached_bytecode_does_not_stand_in_for_a_module(install: &Install) {
+    if !install.can("'enableCompileCache' in require('module')") {
+        return;
+    }
+    let code = "import { constants, enableCompileCache, getCompileCacheDir } from 'module';
+        const { status } = enableCompileCache('cache');
+        console.log(status === constants.compileCacheStatus.DISABLED, getCompileCacheDir() === undefined)";
+    install.check("cli.mjs", code, "false false\n", "true true\n");
+}
+
 pub fn a_required_es_module_imports_nothing_outside(install: &Install) {
     if !install.can("process.features.require_module") {
         return;

@@ -28,6 +28,8 @@ macro_rules! cases {
             cases!(@each $node, [$(#[$attribute])?],
                 loading::require_finds_nothing_outside
                 loading::import_finds_nothing_outside
+                loading::a_faulty_package_looks_missing_only_if_it_is_outside
+                loading::cached_bytecode_does_not_stand_in_for_a_module
                 loading::a_required_es_module_imports_nothing_outside
                 loading::an_outside_addon_is_not_opened
                 loading::a_loader_of_the_program_is_guarded_too
@@ -37,6 +39,7 @@ macro_rules! cases {
                 loading::the_guard_holds_under_the_flags_that_node_options_may_keep
                 following::workers_are_guarded
                 following::children_are_guarded_only_if_their_script_is_covered
+                following::the_guard_comes_before_a_childs_own_imports
                 following::a_child_without_a_script_keeps_what_it_is_given
                 following::a_users_program_sees_no_sign_of_the_guard
             );

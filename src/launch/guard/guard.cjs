@@ -29,6 +29,10 @@ const FLAG_PREFIX = "--import=data:text/javascript,/*treeseal";
 const RUNS_NO_FILE = /^(-|-e|-p|-pe|--eval|--print)(=|$)/;
 /** Node flags whose value may name a file, which is then not the script. */
 const TAKES_A_VALUE = /^(-r|-C|--require|--import|--conditions|--redirect-warnings|--[\w-]*(config|dir|directory|exists|file|keylog|loader|name|path|title))$/;
+/** Any other flag that could take the next word for its value. */
+const MAY_TAKE_A_VALUE = /^--(?!no-)[\w-]+$/;
+const SCRIPT_NAME = /\.[cm]?[jt]s$/;
+const PACKAGE_NAME = /^(@[^/]+\/)?[^./#][^/]*/;
 const flags = process.execArgv.filter((flag) => flag.startsWith(FLAG_PREFIX));
 const realpath = fs.realpathSync.native;
 /** @type {Settings} */
@@ -39,6 +43,7 @@ exports.install = (given) => {
   settings = given;
   const onHooksThread = settings.url.endsWith(HOOKS_THREAD);
   guardRequire();
+  guardCompileCache();
   if (onHooksThread || !Module.registerHooks) guardRequiredImports();
   if (!onHooksThread) {
     guardImport(settings.url + HOOKS_THREAD);
@@ -80,6 +85,25 @@ function admit(file, message, fields) {
   throw error;
 }
 
+/**
+ * An outside package can fail a search in ways that a missing one cannot, through its `exports` or
+ * a malformed manifest. This hands such a package to `judge`, and otherwise throws the error on.
+ * @param {any} error
+ * @param {string} specifier
+ * @param {string | undefined} parent The path or URL of the module that asked.
+ * @param {(folder: string) => void} judge
+ * @returns {never}
+ */
+function failSearch(error, specifier, parent, judge) {
+  const name = PACKAGE_NAME.exec(specifier)?.[0];
+  if (name && parent && /^(file:)?\//.test(parent) && !/MODULE_NOT_FOUND$/.test(error?.code)) {
+    const places = Module.createRequire(parent).resolve.paths(name) ?? [];
+    const folder = places.map((place) => path.join(place, name)).find(fs.existsSync);
+    if (folder) judge(folder);
+  }
+  throw error;
+}
+
 /** @param {string} text */
 function printable(text) {
   return text.replace(/\p{C}/gu, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
@@ -110,10 +134,15 @@ function wrap(owner, name, replacement) {
 /** `require` and `require.resolve`, and the calls beneath them that take a file without resolving it. */
 function guardRequire() {
   wrap(loader, "_resolveFilename", (resolveFilename, request, parent, ...rest) => {
-    const file = resolveFilename(request, parent, ...rest);
     const requireStack = parent?.filename ? [parent.filename] : [];
-    if (!Module.isBuiltin(file)) admit(file, `Cannot find module '${request}'`, { code: "MODULE_NOT_FOUND", requireStack });
-    return file;
+    const judge = (/** @type {string} */ file) => admit(file, `Cannot find module '${request}'`, { code: "MODULE_NOT_FOUND", requireStack });
+    try {
+      const file = resolveFilename(request, parent, ...rest);
+      if (!Module.isBuiltin(file)) judge(file);
+      return file;
+    } catch (error) {
+      return failSearch(error, request, parent?.filename, judge);
+    }
   });
   wrap(loader.prototype, "load", (load, file) => {
     if (!Module.isBuiltin(file)) admit(file, `Cannot find module '${file}'`, { code: "MODULE_NOT_FOUND", requireStack: [] });
@@ -128,6 +157,15 @@ function guardRequire() {
   });
 }
 
+/** Cached bytecode runs in place of a verified source, and by default it is kept in the shared temporary folder. */
+function guardCompileCache() {
+  if (!loader.enableCompileCache) return;
+  wrap(Module, "enableCompileCache", () => {
+    trace("kept out the compile cache");
+    return { status: Module.constants.compileCacheStatus.DISABLED };
+  });
+}
+
 /**
  * The resolve hook, for both `module.registerHooks` and `module.register`.
  * @param {string} specifier
@@ -137,19 +175,26 @@ function guardRequire() {
  */
 function resolve(specifier, context, next) {
   const { parentURL } = context;
-  const judge = (/** @type {Module.ResolveFnOutput} */ found) => {
-    if (!found.url.startsWith("file:")) return found;
-    const file = fileURLToPath(found.url);
+  const judge = (/** @type {string} */ file, url = "") => {
     // `import.meta.resolve` answers for a missing path, from the error's `url`, but not for a missing package.
     const byPath = /^(\.{0,2}\/|file:)/.test(specifier);
     const missing = byPath ? `module '${file}'` : `package '${specifier}'`;
-    admit(file, `Cannot find ${missing} imported from ${parentURL}`, { code: "ERR_MODULE_NOT_FOUND", ...(byPath && { url: found.url }) });
+    admit(file, `Cannot find ${missing} imported from ${parentURL}`, { code: "ERR_MODULE_NOT_FOUND", ...(byPath && { url }) });
+  };
+  const fail = (/** @type {unknown} */ error) => failSearch(error, specifier, parentURL, judge);
+  const pass = (/** @type {Module.ResolveFnOutput} */ found) => {
+    if (!found.url.startsWith("file:")) return found;
+    judge(fileURLToPath(found.url), found.url);
     // `--import` sends the entrypoint to the ES loader, which rejects file names that plain Node runs as CommonJS.
     const isEntrypoint = !parentURL && ![...context.conditions].includes("require");
     return isEntrypoint && found.format === undefined ? { ...found, format: "commonjs" } : found;
   };
-  const found = next(specifier, context);
-  return found instanceof Promise ? found.then(judge) : judge(found);
+  try {
+    const found = next(specifier, context);
+    return found instanceof Promise ? found.then(pass, fail) : pass(found);
+  } catch (error) {
+    return fail(error);
+  }
 }
 
 /**
@@ -192,8 +237,16 @@ function calledFrom(script) {
 }
 
 /** @param {string[]} args */
+function withoutFlags(args) {
+  return args.filter((arg) => !flags.includes(arg));
+}
+
+/**
+ * The guard goes first, since Node runs each `--import` in turn.
+ * @param {string[]} args
+ */
 function withFlags(args) {
-  return flags.every((flag) => args.includes(flag)) ? args : [...flags, ...args];
+  return [...flags, ...withoutFlags(args)];
 }
 
 /**
@@ -248,19 +301,25 @@ function isNode(program) {
 /**
  * A child Node gets the guard if its script is covered, and loses it if the script is someone
  * else's. The parent decides this, so the guard itself has no way to stand down.
+ *
+ * A word that may be a flag's value does not end the search, or a file of that name in the working
+ * folder would take the guard off a relaunch.
  * @param {string[]} args
  * @param {string | URL} [cwd]
  */
 function childArguments(args, cwd) {
   const from = cwd instanceof URL ? fileURLToPath(cwd) : cwd || ".";
+  let outside;
   for (const [index, arg] of args.entries()) {
-    if (RUNS_NO_FILE.test(arg)) break;
+    if (RUNS_NO_FILE.test(arg)) return args;
     if (arg.startsWith("-") || TAKES_A_VALUE.test(args[index - 1])) continue;
     const script = [arg, `${arg}.js`].map((name) => path.resolve(from, name)).find((file) => fs.existsSync(file));
     if (!script) continue;
     if (isCovered(script)) return withFlags(args);
-    trace(`left unguarded: a child Node that runs ${script}`);
-    return args.filter((other) => !flags.includes(other));
+    outside = script;
+    if (SCRIPT_NAME.test(arg) || !MAY_TAKE_A_VALUE.test(args[index - 1])) break;
   }
-  return args;
+  if (!outside) return args;
+  trace(`left unguarded: a child Node that runs ${outside}`);
+  return withoutFlags(args);
 }
