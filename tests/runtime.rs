@@ -219,6 +219,25 @@ fn an_elf_that_execvp_would_give_to_sh_is_refused() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
+fn a_build_for_another_processor_gets_one_finding_that_names_it() {
+    for (class, machine, name) in [(1, 3, "(elf ia32)"), (2, 183, "(elf arm64)")] {
+        let world = World::new();
+        let mut program = fs::read(world.path(NODE)).unwrap();
+        (program[4], program[18]) = (class, machine);
+        world.script(NODE, &program);
+        world.script("native/acme", &program);
+        let mut native = world.request();
+        native.command = world.text("native/acme");
+        native.declaration.as_mut().unwrap().native_executable_names.push("acme".into());
+        for request in [world.request(), native] {
+            let refusal = refused(&request, Code::UnknownScript);
+            assert!(matches!(refusal.findings(), [only] if only.message.contains(name)), "{refusal}");
+        }
+    }
+}
+
+#[test]
 fn a_library_that_anyone_can_replace_is_refused() {
     for (path, mode) in [("so/libuv.so", 0o666), ("so", 0o777)] {
         let world = stub(&rpath("$ORIGIN/../so"));

@@ -41,6 +41,14 @@ pub enum Architecture {
     Arm64,
     /// 32-bit Arm.
     Arm,
+    /// 64-bit POWER.
+    Ppc64,
+    /// IBM Z.
+    S390x,
+    /// 64-bit RISC-V.
+    Riscv64,
+    /// 64-bit LoongArch.
+    Loong64,
     /// A Mach-O file with code for several processors.
     Universal,
     /// Any other processor.
@@ -48,18 +56,24 @@ pub enum Architecture {
 }
 
 impl Executable {
-    /// Whether this machine's kernel would load the file itself.
+    /// Whether the file is built for the system and processor that treeseal itself is. On macOS any
+    /// processor will do, because of Rosetta.
     pub(crate) fn runs_here(self) -> bool {
-        use Architecture::{Arm, Arm64, Ia32, Other, X64};
         if cfg!(target_os = "macos") {
             return self.format == Format::MachO;
         }
-        let loadable: &[Architecture] = match std::env::consts::ARCH {
-            "x86_64" | "x86" => &[X64, Ia32],
-            "aarch64" | "arm" => &[Arm64, Arm],
-            _ => &[Other],
+        let architecture = match std::env::consts::ARCH {
+            "x86_64" => Architecture::X64,
+            "x86" => Architecture::Ia32,
+            "aarch64" => Architecture::Arm64,
+            "arm" => Architecture::Arm,
+            "powerpc64" => Architecture::Ppc64,
+            "s390x" => Architecture::S390x,
+            "riscv64" => Architecture::Riscv64,
+            "loongarch64" => Architecture::Loong64,
+            _ => return false,
         };
-        self.format == Format::Elf && loadable.contains(&self.architecture)
+        self == Self { format: Format::Elf, architecture }
     }
 }
 

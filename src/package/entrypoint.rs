@@ -11,8 +11,8 @@ use crate::model::text::shell_word;
 use crate::parse::bin::Bin;
 use crate::parse::manifest::MANIFEST;
 use crate::parse::shebang::{Shebang, ShebangError};
-use crate::resolve::Resolved;
-use crate::resolve::interpreter::{dispatcher, unknown_script};
+use crate::resolve::interpreter::unknown_script;
+use crate::resolve::{Dispatcher, Resolved};
 
 /// Checks the owner's version, and that its `bin` publishes the script under the invoked name.
 pub(crate) fn check(
@@ -60,15 +60,9 @@ fn require_published(resolved: &Resolved, owner: &Owner, trail: &mut Trail) -> R
 /// Says what a file is, given that the declared package does not own it.
 pub(crate) fn not_owned(resolved: &Resolved, lineage: &Lineage, declared: &PackageName) -> Finding {
     let real = &resolved.target.real;
-    let name = shell_word(resolved.name());
     let outside = |message: String| Finding::new(Code::OutsideLauncher, real, message);
-    if let Some(manager) = dispatcher(real) {
-        return outside(format!("is {manager} dispatcher, which chooses a program each time it runs")).help(
-            format!(
-                "Ask the manager where the program is (`asdf which {name}`, `mise which {name}`, \
-             `nodenv which {name}`), and give that path as the command."
-            ),
-        );
+    if let Some(dispatcher) = Dispatcher::at(real) {
+        return dispatcher.refuse_command(Code::OutsideLauncher, real, resolved.name());
     }
     match (Shebang::parse(&resolved.head), lineage.holder()) {
         (Err(error @ ShebangError::Missing), _) => unknown_script(real, &error),

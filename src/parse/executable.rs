@@ -38,6 +38,10 @@ fn of_elf<Header: FileHeader>(head: &[u8]) -> Option<Architecture> {
         elf::EM_386 => Architecture::Ia32,
         elf::EM_AARCH64 => Architecture::Arm64,
         elf::EM_ARM => Architecture::Arm,
+        elf::EM_PPC64 => Architecture::Ppc64,
+        elf::EM_S390 => Architecture::S390x,
+        elf::EM_RISCV => Architecture::Riscv64,
+        elf::EM_LOONGARCH => Architecture::Loong64,
         _ => Architecture::Other,
     })
 }
@@ -80,10 +84,18 @@ mod tests {
 
     #[test]
     fn elf_of_each_architecture() {
-        for (class, machine, name) in
-            [(2, 62, "x64"), (1, 3, "ia32"), (2, 183, "arm64"), (1, 40, "arm"), (2, 243, "other")]
-        {
-            let named = named(&[(0, b"\x7fELF"), (4, &[class, 1, 1]), (18, &[machine])]);
+        for (class, machine, name) in [
+            (2, 62, "x64"),
+            (1, 3, "ia32"),
+            (2, 183, "arm64"),
+            (1, 40, "arm"),
+            (2, 21, "ppc64"),
+            (2, 22, "s390x"),
+            (2, 243, "riscv64"),
+            (2, 258, "loong64"),
+            (2, 2, "other"),
+        ] {
+            let named = named(&[(0, b"\x7fELF"), (4, &[class, 1, 1]), (18, &u16::to_le_bytes(machine))]);
             assert_eq!(named, Some(format!("elf {name}")));
         }
     }

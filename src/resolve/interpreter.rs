@@ -1,7 +1,7 @@
 //! Finds the real Node that a script would run on.
 
 use super::search::{self, Match};
-use super::{shim, wrapper};
+use super::{Dispatcher, shim, wrapper};
 use crate::fs::Trail;
 use crate::model::code::Code;
 use crate::model::finding::{Finding, Findings};
@@ -58,9 +58,8 @@ pub(crate) fn unknown_script(path: &str, error: &ShebangError) -> Finding {
 fn require_real_node(node: &Match, trail: &mut Trail) -> Result<(), Finding> {
     let real = &node.found.real;
     let name_it = "Name the real executable with `--interpreter \"$(node -p process.execPath)\"`.";
-    if let Some(manager) = dispatcher(real) {
-        let message = format!("is {manager} dispatcher, which chooses a Node each time it runs");
-        return Err(Finding::new(Code::OutsideLauncher, &node.path, message).help(name_it));
+    if let Some(dispatcher) = Dispatcher::at(real) {
+        return Err(dispatcher.refuse(Code::OutsideLauncher, &node.path).help(name_it));
     }
     if !is_node_name(path::basename(real)) {
         let message = format!("leads to {real}, which is not named like Node and may start anything");
@@ -72,17 +71,4 @@ fn require_real_node(node: &Match, trail: &mut Trail) -> Result<(), Finding> {
         None => "is the interpreter, but is a wrapper rather than a native executable".to_owned(),
     };
     Err(Finding::new(Code::UnknownScript, real, message).help(name_it))
-}
-
-/// Whose dispatcher a real path is, if it is one. They stand in for many programs, Node included.
-pub(crate) fn dispatcher(real: &str) -> Option<&'static str> {
-    let (folder, name) = path::split(real);
-    match name {
-        "volta-shim" => Some("Volta's"),
-        "mise" | "rtx" => Some("mise's"),
-        "asdf" => Some("asdf's"),
-        "snap" => Some("Snap's"),
-        _ if path::basename(folder) == "shims" => Some("a version manager's"),
-        _ => None,
-    }
 }

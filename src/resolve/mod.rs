@@ -1,5 +1,6 @@
 //! From a command's name to the file that would start, and the Node that would run it.
 
+mod dispatcher;
 pub(crate) mod interpreter;
 pub(crate) mod libraries;
 pub(crate) mod native;
@@ -7,6 +8,7 @@ pub(crate) mod search;
 mod shim;
 mod wrapper;
 
+pub(crate) use dispatcher::Dispatcher;
 pub(crate) use search::{Match, copies, locate};
 
 use crate::fs::{Found, Trail};

@@ -1,7 +1,6 @@
 //! The rules for a command that is a native executable.
 
-use super::Resolved;
-use super::interpreter::dispatcher;
+use super::{Dispatcher, Resolved};
 use crate::model::code::Code;
 use crate::model::declaration::Declaration;
 use crate::model::executable::Executable;
@@ -34,13 +33,8 @@ pub(crate) fn check(
 fn require_listed(resolved: &Resolved, listed: &[String]) -> Result<(), Finding> {
     let real = &resolved.target.real;
     let name = path::basename(real);
-    if let Some(manager) = dispatcher(real) {
-        let message = format!("is {manager} dispatcher, which chooses a program each time it runs");
-        return Err(Finding::new(Code::UnlistedNative, real, message).help(format!(
-            "Ask the manager where the program is (`volta which {0}`, `mise which {0}`, `asdf which {0}`), \
-             and give that path as the command.",
-            shell_word(resolved.name())
-        )));
+    if let Some(dispatcher) = Dispatcher::at(real) {
+        return Err(dispatcher.refuse_command(Code::UnlistedNative, real, resolved.name()));
     }
 
     let is_listed = |path: &String| listed.iter().any(|listed| listed == path::basename(path));

@@ -75,7 +75,9 @@ fn a_dispatcher_for_the_command_says_how_to_find_the_program() {
         dispatch(&mut world, manager, "acme");
         let mut request = world.request();
         request.declaration.as_mut().unwrap().native_executable_names = vec!["acme".into()];
-        assert_says(&refused(&request, code), &["dispatcher", &format!("`{manager} which acme`")]);
+        let refusal = refused(&request, code);
+        assert_says(&refusal, &["dispatcher", &format!("`{manager} which acme`")]);
+        assert_eq!(refusal.to_string().contains("volta which"), manager == "volta", "{refusal}");
 
         request.command = world.text("bin/acme");
         assert_eq!(program(&request), world.text("runtime/node"));

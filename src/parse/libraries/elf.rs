@@ -3,9 +3,11 @@
 use std::ops::Range;
 
 use object::read::elf::{Dyn as _, FileHeader, ProgramHeader as _};
-use object::{NativeEndian, ReadRef, elf};
+use object::{NativeEndian, ReadRef, bytes_of, elf};
 
 use super::{Error, Linkage, add, text};
+use crate::model::executable::Executable;
+use crate::parse::executable;
 
 #[cfg(target_pointer_width = "64")]
 type Header = elf::FileHeader64<NativeEndian>;
@@ -63,7 +65,7 @@ pub(super) fn read<'a>(data: impl ReadRef<'a>) -> Result<Linkage, Error> {
 fn segments<'a>(data: impl ReadRef<'a>) -> Result<&'a [Segment], Error> {
     let header: &Header = data.read_at(0).map_err(|()| Error::Damaged("its header is cut short"))?;
     let native_layout = header.is_supported() && header.endian().is_ok();
-    if !native_layout || Some(header.e_machine(NativeEndian)) != native_machine() {
+    if !native_layout || !executable::identify(bytes_of(header)).is_some_and(Executable::runs_here) {
         return Err(Error::Foreign);
     }
     if !matches!(header.e_type(NativeEndian), elf::ET_EXEC | elf::ET_DYN) {
@@ -73,20 +75,6 @@ fn segments<'a>(data: impl ReadRef<'a>) -> Result<&'a [Segment], Error> {
         return Err(Error::Damaged("it has too many program headers"));
     }
     Ok(header.program_headers(NativeEndian, data)?)
-}
-
-fn native_machine() -> Option<elf::Machine> {
-    Some(match std::env::consts::ARCH {
-        "x86_64" => elf::EM_X86_64,
-        "x86" => elf::EM_386,
-        "aarch64" => elf::EM_AARCH64,
-        "arm" => elf::EM_ARM,
-        "powerpc64" => elf::EM_PPC64,
-        "s390x" => elf::EM_S390,
-        "riscv64" => elf::EM_RISCV,
-        "loongarch64" => elf::EM_LOONGARCH,
-        _ => return None,
-    })
 }
 
 fn loader<'a>(data: impl ReadRef<'a>, segment: &Segment) -> Result<String, Error> {
