@@ -1,6 +1,6 @@
 //! Resolves declared dependencies as Node does, and so decides which folders are hashed.
 
-use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 
 use super::Manifests;
 use super::owner::Owner;
@@ -16,6 +16,8 @@ use crate::parse::manifest::{MANIFEST, Manifest, Need};
 
 /// What CommonJS tries after a path.
 const EXTENSIONS: [&str; 3] = [".js", ".json", ".node"];
+/// Linux's `PATH_MAX`. A `main` is resolved once for each link to its package.
+const MAX_MAIN_BYTES: u64 = 4096;
 
 /// A folder to hash whole.
 pub(crate) struct Covered {
@@ -45,7 +47,8 @@ pub(crate) fn cover(
         loadable: HashMap::new(),
         queued: HashSet::new(),
         queue: VecDeque::new(),
-        mains: Vec::new(),
+        mains: BTreeMap::new(),
+        aliases: HashMap::new(),
         declarations: 0,
     };
     graph.add_root(root, "");
@@ -56,7 +59,7 @@ pub(crate) fn cover(
             graph.resolve(&folder, &name, need)?;
         }
     }
-    graph.check_mains();
+    graph.check_mains()?;
     Ok(graph.roots)
 }
 
@@ -75,8 +78,10 @@ struct Graph<'a> {
     queued: HashSet<String>,
     /// Reached packages whose own dependencies are still to be resolved.
     queue: VecDeque<(String, Vec<(PackageName, Need)>)>,
-    /// Packages whose `main` leaves them, and where it leads.
-    mains: Vec<(String, String)>,
+    /// The `main` of each reached package, by real folder.
+    mains: BTreeMap<String, String>,
+    /// The paths with links in them that a name finds a package by, by real folder.
+    aliases: HashMap<String, BTreeSet<String>>,
     declarations: u64,
 }
 
@@ -106,6 +111,11 @@ impl Graph<'_> {
             let Some(package) = self.trail.follow(&modules.real, name.as_str())? else { continue };
             if !package.stamp.is_folder() {
                 continue;
+            }
+
+            let found_by = path::join(&path::join(above, NODE_MODULES), name.as_str());
+            if found_by != package.real {
+                self.aliases.entry(package.real.clone()).or_default().insert(found_by);
             }
 
             // A link inside a root is refused by the walk, and must not widen what is read.
@@ -174,11 +184,10 @@ impl Graph<'_> {
 
     fn enqueue(&mut self, folder: &str, manifest: &Manifest) -> Result<(), Finding> {
         self.queued.insert(folder.to_owned());
-        if let Some(main) = &manifest.main {
-            let main = path::resolve(folder, main);
-            if path::within(folder, &main).is_none() {
-                self.mains.push((folder.to_owned(), main));
-            }
+        if let Some(main) = manifest.main.as_ref().filter(|main| !main.is_empty()) {
+            charge(&path::join(folder, MANIFEST), "bytes in `main`", main.len() as u64, MAX_MAIN_BYTES)
+                .map_err(|finding| finding.help("No path is this long. Reinstall the package."))?;
+            self.mains.insert(folder.to_owned(), main.clone());
         }
         match &manifest.dependencies {
             Ok(dependencies) => {
@@ -250,17 +259,47 @@ impl Graph<'_> {
         Ok(None)
     }
 
-    /// Refuses each `main` that leads out of every root. One that names another root's own folder
-    /// does too, as `require` would first try a file beside that folder.
-    fn check_mains(&mut self) {
+    /// Refuses each `main` that leads out of every root. Node joins it to the path that it found
+    /// the package by, before it follows any link in that path.
+    fn check_mains(&mut self) -> Result<(), Fault> {
         for (folder, main) in std::mem::take(&mut self.mains) {
-            if self.root_of(&main).is_none_or(|(_, relative)| relative.is_empty()) {
+            let mut exit = may_climb_as_url(&main).then(|| main.clone());
+            for base in self.aliases.remove(&folder).unwrap_or_default().iter().chain([&folder]) {
+                let target = path::resolve(base, &main);
+                let is_below = path::within(base, &target).is_some_and(|rest| !rest.is_empty());
+                if exit.is_none() && !is_below {
+                    exit = self.outside_entry(&target)?;
+                }
+            }
+            if let Some(exit) = exit {
                 let finding =
-                    external(&folder, format!("has a `main` that leaves what is hashed, for {main}"));
+                    external(&folder, format!("has a `main` that leaves what is hashed, for {exit}"));
                 self.findings.push(finding.help("Reinstall the package. Its `main` has to stay inside it."));
             }
         }
+        Ok(())
     }
+
+    /// Where `require` may leave the roots for an absolute path. If that names a root's own folder,
+    /// a file beside the folder comes first.
+    fn outside_entry(&mut self, target: &str) -> Result<Option<String>, Fault> {
+        let (parent, name) = path::split(target);
+        let parent = self.trail.follow("/", parent)?.map_or_else(|| parent.to_owned(), |found| found.real);
+        if self.root_of(&parent).is_some() {
+            return Ok(None);
+        }
+        if self.trail.follow("/", target)?.is_none_or(|found| self.root_of(&found.real).is_none()) {
+            return Ok(Some(target.to_owned()));
+        }
+        Ok(self.module_file(&parent, name)?.map(|file| file.real))
+    }
+}
+
+/// `import` reads `main` as a URL, which has more ways to spell `..` than a path, and can end early.
+fn may_climb_as_url(main: &str) -> bool {
+    let reads_differently = main.contains(|c: char| c.is_ascii_control() || " #%?\\".contains(c));
+    let dots = main.replace(['\t', '\n', '\r'], "").to_ascii_lowercase().replace("%2e", ".");
+    reads_differently && dots.contains("..")
 }
 
 fn external(folder: &str, message: String) -> Finding {

@@ -50,6 +50,43 @@ fn a_main_may_not_leave_what_is_hashed() {
         world.manifest(json!({ "main": main }));
         world.refused(Code::ExternalDependency);
     }
+    world.manifest(json!({ "main": "a/".repeat(2049) }));
+    world.refused(Code::OversizedTree);
+}
+
+#[test]
+fn a_main_may_not_leave_when_it_is_read_as_a_url() {
+    let world = World::new();
+    for main in
+        ["%2e%2E/x.js", ".%2e/x.js", "..\\x.js", ".\t./x.js", ".. ", "../x.js?/../cli/a", "../x.js#/../cli/a"]
+    {
+        world.manifest(json!({ "main": main }));
+        world.refused(Code::ExternalDependency);
+    }
+    for main in ["lib\\a.js", "lib/100% #1.js", "lib/../lib/a.js", "../cli/lib/a.js", ""] {
+        world.manifest(json!({ "main": main }));
+        let _ = world.verified();
+    }
+}
+
+#[test]
+fn a_main_that_names_its_own_folder_may_not_find_a_file_beside_it() {
+    let world = World::new();
+    world.manifest(json!({ "main": "." }));
+    let _ = world.verified();
+    let beside = world.text(world.write(format!("{ROOT}.js"), ""));
+    assert!(world.refused(Code::ExternalDependency).to_string().contains(&beside));
+}
+
+#[test]
+fn a_main_is_joined_to_the_link_that_its_package_is_found_by() {
+    let world = World::new();
+    world.manifest(json!({ "optionalDependencies": { "alias": "1" } }));
+    world.link("lib/node_modules/alias", world.package("store/dep", "dep", json!({ "main": "./" })));
+    let _ = world.verified();
+    world.package("store/dep", "dep", json!({ "main": "../dep/index.js" }));
+    let other = world.text(world.package("lib/node_modules/dep", "other", json!({})));
+    assert!(world.refused(Code::ExternalDependency).to_string().contains(&other));
 }
 
 #[test]
