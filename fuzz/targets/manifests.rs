@@ -15,6 +15,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let text = text.strip_prefix('\u{feff}').unwrap_or(&text);
     assert_eq!(manifest(as_saved_on_windows(text).as_bytes()), fields);
 
+    // serde_json keeps this key for itself, so neither reader takes it for plain JSON.
+    if text.contains("serde_json::private") {
+        return;
+    }
     let whole: Value = match serde_json::from_str(text) {
         Ok(whole) => whole,
         Err(error) => {
