@@ -4,10 +4,13 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use treeseal::PackageName;
 use treeseal::fuzzing::manifest;
 use treeseal_fuzz::as_saved_on_windows;
+
+/// Each overrides those before it.
+const MAPS: [&str; 4] = ["peerDependencies", "peerDependenciesMeta", "dependencies", "optionalDependencies"];
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let fields = manifest(bytes);
@@ -41,12 +44,18 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     assert_eq!(fields.main.as_deref(), whole["main"].as_str());
     assert_eq!(fields.has_exports, !whole["exports"].is_null());
     assert_eq!(fields.dependencies, dependencies(&whole));
+
+    // One bad map hides the next, so each also gets values of any type to itself.
+    for (value, key) in whole.as_object().unwrap().values().zip(MAPS.iter().cycle()) {
+        let alone = json!({*key: value});
+        assert_eq!(manifest(alone.to_string().as_bytes()).unwrap().dependencies, dependencies(&alone));
+    }
 });
 
 /// Whether each dependency is required, or nothing if they cannot be known.
 fn dependencies(whole: &Value) -> Option<BTreeMap<String, bool>> {
     let mut all = BTreeMap::new();
-    for key in ["peerDependencies", "peerDependenciesMeta", "dependencies", "optionalDependencies"] {
+    for key in MAPS {
         let map = match &whole[key] {
             Value::Object(map) => map,
             Value::Null => continue,
