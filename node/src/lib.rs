@@ -3,6 +3,9 @@
 //! A job comes in as JSON text and its answer leaves as bytes. Everything between, the building and
 //! dropping of large values included, happens on a libuv thread. `lib/addon.js` is the only caller.
 
+#[cfg(not(panic = "unwind"))]
+compile_error!("the addon needs `panic = \"unwind\"`: an abort would end the host.");
+
 mod job;
 mod lines;
 
