@@ -183,6 +183,17 @@ fn the_messages_of_exec_cannot_be_forged() {
 }
 
 #[test]
+fn the_trace_of_the_load_guard_cannot_be_forged() {
+    let world = World::running("try { require(process.argv[2]) } catch {}");
+    let module = world.write(format!("{HOSTILE}.js"), "");
+    shows_inertly(
+        &world,
+        &["exec", "acme", "--package", PACKAGE, "--trace-guard", "--", module.to_str().unwrap()],
+        0,
+    );
+}
+
+#[test]
 fn an_error_about_a_file_cannot_be_forged() {
     let world = World::new();
     let (missing, quoted) = (format!("{HOSTILE}/missing"), json!(HOSTILE));

@@ -106,7 +106,8 @@ function failSearch(error, specifier, parent, judge) {
 
 /** @param {string} text */
 function printable(text) {
-  return text.replace(/\p{C}/gu, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
+  const unseen = /[\p{C}\p{Default_Ignorable_Code_Point}\u2800]|[^\S ]|(?<= ) /gu;
+  return text.replace(unseen, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
 }
 
 /** @param {string} event */
