@@ -31,6 +31,9 @@ const VERSION: u32 = 1;
 /// Three times the seal of half a million files.
 const MAX_BYTES: u64 = 256 << 20;
 
+/// Twice the seal of half a million files. A short line costs more to read and keep than its bytes.
+const MAX_LINES: u64 = 1_000_000;
+
 /// A verified install, apart from where it stands. `Display` writes it as text.
 ///
 /// ```no_run
@@ -77,8 +80,12 @@ pub enum SealError {
     /// A later release wrote it.
     #[error("is a version {0} seal, and this release reads version {VERSION}; upgrade treeseal")]
     Newer(u32),
-    /// It is past the limit on size.
-    #[error("is larger than the {} bytes that a seal may be", grouped(MAX_BYTES))]
+    /// It is past a limit on size.
+    #[error(
+        "is larger than the {} bytes or {} lines that a seal may be",
+        grouped(MAX_BYTES),
+        grouped(MAX_LINES)
+    )]
     TooLarge,
     /// The last line is missing.
     #[error("is cut short: it has no complete `end` line")]

@@ -5,7 +5,7 @@ use std::io::{BufRead, Read};
 
 use serde::de::DeserializeOwned;
 
-use super::{HEADER, MAX_BYTES, Runtime, Seal, SealError, VERSION};
+use super::{HEADER, MAX_BYTES, MAX_LINES, Runtime, Seal, SealError, VERSION};
 use crate::model::declaration::Declaration;
 use crate::model::digest::{Digest, Transcript};
 use crate::model::inventory::{Content, Entry, Inventory, Package, Root};
@@ -65,7 +65,7 @@ impl<R: BufRead> Lines<R> {
             let length = self.reader.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut self.line)?;
             self.number += u64::from(length > 0);
             match length as u64 {
-                _ if self.reader.limit() == 0 => return Err(SealError::TooLarge),
+                _ if self.reader.limit() == 0 || self.number > MAX_LINES => return Err(SealError::TooLarge),
                 0 => return Ok(None),
                 MAX_LINE_BYTES => return Err(self.malformed("the line is longer than 1 MiB")),
                 _ if self.content().is_empty() => {}
@@ -156,6 +156,9 @@ fn add_to_root(root: &mut Root, keyword: &str, fields: &mut Fields) -> Result<()
         "package" => {
             let package: Package = fields.json()?;
             in_order(root.packages.last().is_none_or(|last| last.folder < package.folder))?;
+            if package.install_scripts.len() > 3 {
+                return Err("a package has more than the three install scripts that npm runs".into());
+            }
             root.packages.push(package);
             return Ok(());
         }

@@ -1,14 +1,14 @@
 //! Seals on disk.
 
 use std::fs::{self, File, Metadata};
-use std::io::{self, BufReader, BufWriter, Seek, Write};
+use std::io::{self, BufReader, BufWriter, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, fchown};
 use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
 use super::read::MAX_LINE_BYTES;
-use super::{MAX_BYTES, Seal, SealError, write};
+use super::{MAX_BYTES, MAX_LINES, Seal, SealError, write};
 
 const BUFFER_BYTES: usize = 128 * 1024;
 
@@ -38,16 +38,38 @@ impl Seal {
         let folder = folder.ok_or_else(|| io::Error::other("is not a regular file"))?;
 
         let draft = draft(folder, old.as_ref())?;
-        let mut writer = BufWriter::with_capacity(BUFFER_BYTES, draft.as_file());
+        let counted = Counted { file: draft.as_file(), bytes: 0, lines: 0 };
+        let mut writer = BufWriter::with_capacity(BUFFER_BYTES, counted);
         write!(writer, "{self}")?;
-        if writer.stream_position()? > MAX_BYTES {
+        let Counted { bytes, lines, .. } = writer.into_inner().map_err(io::IntoInnerError::into_error)?;
+        if bytes > MAX_BYTES || lines > MAX_LINES {
             return Err(SealError::TooLarge);
         }
-        writer.into_inner().map_err(io::IntoInnerError::into_error)?.sync_all()?;
+        draft.as_file().sync_all()?;
         draft.persist(&path).map_err(|failure| failure.error)?;
         // The seal is in place. This lets it outlast a power cut, where the folder can be synced.
         let _ = File::open(folder).and_then(|folder| folder.sync_all());
         Ok(())
+    }
+}
+
+/// Counts what goes into a file, so that no seal is saved that could not be read.
+struct Counted<'a> {
+    file: &'a File,
+    bytes: u64,
+    lines: u64,
+}
+
+impl Write for Counted<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let written = self.file.write(bytes)?;
+        self.bytes += written as u64;
+        self.lines += bytes[..written].iter().filter(|&&byte| byte == b'\n').count() as u64;
+        Ok(written)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
     }
 }
 

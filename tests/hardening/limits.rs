@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
+use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 
 use serde_json::{Map, Value, json};
@@ -132,6 +133,34 @@ fn a_huge_or_endless_input_file_is_refused_unread() {
             assert!(ran.status == Some(2) && names_a_limit, "{args:?}: {ran:?}");
         }
     }
+}
+
+/// Short lines cost far more to read and to keep than their bytes suggest.
+#[test]
+fn an_endless_seal_is_refused_in_bounded_memory() {
+    let world = World::empty();
+    let lines: [fn(u64) -> String; 3] =
+        [|_| "\n".into(), |n| format!("root \"{n}\"\n"), |n| format!("folder \"{n:08}\"\n")];
+    for line in lines {
+        let (reader, writer) = io::pipe().unwrap();
+        let feeder = std::thread::spawn(move || -> io::Result<()> {
+            let mut writer = io::BufWriter::new(writer);
+            writer.write_all(b"treeseal seal 1\nroot \"\"\n")?;
+            (0..).try_for_each(|n| writer.write_all(line(n).as_bytes()))
+        });
+        let ran = Ran::of(capped(&world, &ROOMY, TREESEAL).args(["check", "/dev/stdin"]).stdin(reader));
+        assert!(ran.status == Some(2) && ran.stderr.contains("that a seal may"), "{}: {ran:?}", line(0));
+        assert_eq!(feeder.join().unwrap().unwrap_err().kind(), io::ErrorKind::BrokenPipe);
+    }
+}
+
+#[test]
+fn a_seal_cannot_hold_a_flood_of_install_scripts() {
+    let package = json!({ "folder": "", "installScripts": { "a": "", "b": "", "c": "", "d": "" } });
+    let text = format!("treeseal seal 1\nroot \"\"\npackage {package}\n");
+    let text = format!("{text}end blake3:{}\n", blake3::hash(text.as_bytes()));
+    let error = treeseal::Seal::read(text.as_bytes()).unwrap_err().to_string();
+    assert!(error.contains("line 3: a package has more than the three install scripts"), "{error}");
 }
 
 #[test]

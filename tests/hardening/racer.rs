@@ -21,10 +21,6 @@ use treeseal::{Code, Digest, Request};
 
 use crate::common::*;
 
-/// A file that is read in several pieces.
-pub const LARGE: &str = "lib/node_modules/@acme/cli/lib/large.bin";
-pub const LARGE_BYTES: u64 = 5 << 20;
-
 /// Long enough that the kernel's clock for files has moved on.
 const TICK: Duration = Duration::from_millis(11);
 
@@ -61,13 +57,12 @@ impl Step<'_> {
     }
 }
 
-/// An install with a dependency and a large file, and a folder `outside` that nothing may read.
+/// An install with a dependency, and a folder `outside` that nothing may read.
 pub fn track() -> World {
     let world = World::new();
     world.manifest(json!({ "dependencies": { "dep": "1" }, "optionalDependencies": { "beside": "1" } }));
     world.package(root("node_modules/dep"), "dep", json!({}));
-    File::create(world.path(LARGE)).unwrap().set_len(LARGE_BYTES).unwrap();
-    for name in ["a.js", "b.js", "large.bin"] {
+    for name in ["a.js", "b.js"] {
         world.write(format!("outside/{name}"), "secret");
     }
     world
@@ -164,7 +159,7 @@ impl Racer<'_> {
             scope.spawn(move || {
                 while while_reading && progress.bytes().1 == 0 && ended.try_recv() == Err(TryRecvError::Empty)
                 {
-                    thread::sleep(Duration::from_micros(50));
+                    thread::sleep(Duration::from_micros(200));
                 }
                 for pause in pauses {
                     thread::sleep(pause);

@@ -4,7 +4,17 @@ use serde_json::json;
 
 use crate::common::*;
 use crate::racer::Step::*;
-use crate::racer::{LARGE, LARGE_BYTES, Step, race, track};
+use crate::racer::{Step, race, track};
+
+/// A file that is read in two pieces.
+const LARGE: &str = "lib/node_modules/@acme/cli/lib/large.bin";
+const LARGE_BYTES: u64 = 3 << 20;
+
+fn track_with_large_file() -> World {
+    let world = track();
+    world.write(LARGE, vec![0; LARGE_BYTES as usize]);
+    world
+}
 
 /// Puts each spare in a path's place, and takes it out again.
 fn swaps<'a>(path: &'a str, spares: &[&'a str]) -> Vec<Step<'a>> {
@@ -38,14 +48,14 @@ fn a_renamed_file_is_never_lost_or_counted_twice() {
 #[test]
 fn a_file_that_grows_or_shrinks_is_hashed_at_a_size_it_had() {
     let [grow, shrink] = [Poke(LARGE, LARGE_BYTES, 1), Resize(LARGE, LARGE_BYTES / 2)];
-    race(&track(), &[grow, shrink, Resize(LARGE, 0), Resize(LARGE, LARGE_BYTES)]);
+    race(&track_with_large_file(), &[grow, shrink, Resize(LARGE, 0), Resize(LARGE, LARGE_BYTES)]);
 }
 
 /// The two ends are never both changed, which is what a reader could see by reading one after the other.
 #[test]
 fn a_file_rewritten_in_place_is_never_hashed_torn() {
     let ends = [0, LARGE_BYTES - 1];
-    race(&track(), &ends.map(|end| [Poke(LARGE, end, 1), Poke(LARGE, end, 0)]).concat());
+    race(&track_with_large_file(), &ends.map(|end| [Poke(LARGE, end, 1), Poke(LARGE, end, 0)]).concat());
 }
 
 #[test]
