@@ -29,6 +29,8 @@
 //! | `examine` | runs those stages and gathers their findings |
 //! | `verify` | the verdict, and the only constructor of [`Verified`] |
 //! | `launch` | the clean environment, the load guard and the [`Handoff`] |
+//! | `seal` | a [`Seal`] as text, and its difference from an install or another seal |
+//! | `audit` | several commands at once |
 //! | [`authority`] | a record that binds a backend to a fingerprint, for a host to store |
 //! | `compare` | an install against its published tarballs |
 //! | `plugin` | an OpenClaw backend plugin against the host's contracts |

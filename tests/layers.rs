@@ -1,0 +1,36 @@
+//! Holds the library to the order of modules that its front page gives.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+fn sources(path: PathBuf) -> Vec<PathBuf> {
+    match fs::read_dir(&path) {
+        Ok(entries) => entries.flat_map(|entry| sources(entry.unwrap().path())).collect(),
+        Err(_) => Vec::from_iter(path.extension().is_some_and(|it| it == "rs").then_some(path)),
+    }
+}
+
+#[test]
+fn each_module_imports_only_from_those_above_it() {
+    let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let rows = include_str!("../src/lib.rs").lines().filter(|line| line.starts_with("//! | "));
+    let order: Vec<&str> = rows.filter_map(|row| row.split('`').nth(1)).collect();
+
+    for file in sources(src.clone()) {
+        let top = file.strip_prefix(&src).unwrap().iter().next().unwrap();
+        let module = top.to_str().unwrap().trim_end_matches(".rs");
+        if ["lib", "bin", "fuzzing"].contains(&module) {
+            continue;
+        }
+        let rank = order.iter().position(|it| *it == module).unwrap_or_else(|| panic!("{module} has no row"));
+        let text = fs::read_to_string(&file).unwrap();
+        for line in text.lines().filter(|line| !line.trim_start().starts_with("//")) {
+            for rest in line.split("crate::").skip(1) {
+                let imported = rest.split(|c: char| !c.is_alphanumeric()).next().unwrap();
+                assert!(order[..=rank].contains(&imported), "{} imports {imported}", file.display());
+            }
+        }
+        let is_pure = ["model", "parse"].contains(&module) && !file.ends_with("tests.rs");
+        assert!(!(is_pure && text.contains("std::fs")), "{} does I/O", file.display());
+    }
+}
