@@ -1,0 +1,37 @@
+//! Times treeseal beside OpenClaw's verifier, `b3sum` and mtree, and prints Markdown tables.
+//!
+//! `cargo bench [-- SECTION...]` installs its own pinned inputs. docs/benchmark.md has the method.
+
+mod chart;
+mod install;
+mod measure;
+mod peers;
+mod sections;
+
+use install::Install;
+
+type Section = fn(&[Install]);
+
+const SECTIONS: [(&str, Section); 6] = [
+    ("verify", sections::verify),
+    ("memory", sections::memory),
+    ("commands", sections::commands),
+    ("start", sections::start),
+    ("compare", sections::compare),
+    ("cold", sections::cold),
+];
+
+fn main() {
+    let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with("--")).collect();
+    let names = SECTIONS.map(|(name, _)| name);
+    assert!(wanted.iter().all(|name| names.contains(&name.as_str())), "the sections are {names:?}");
+
+    let installs = install::all();
+    println!("{}", peers::machine());
+    for (name, section) in SECTIONS {
+        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+            println!("\n### {name}\n");
+            section(&installs);
+        }
+    }
+}
