@@ -59,7 +59,7 @@ pub(crate) fn examine_with(request: &Request, shared: &mut SharedRuntime, native
     let mut examiner = Examiner {
         request,
         native_owner,
-        trail: Trail::default(),
+        trail: Trail::new(request.options.limits),
         manifests: Manifests::new(request.options.limits),
         workers: Workers::new(request.threads, request.progress.clone()),
         report: Report::blank(&request.command),

@@ -7,6 +7,7 @@ use rustix::io::Errno;
 
 use crate::model::code::Code;
 use crate::model::finding::Finding;
+use crate::model::text::grouped;
 
 #[derive(Debug)]
 pub(crate) struct Fault {
@@ -19,6 +20,8 @@ enum Cause {
     Io(io::Error),
     Changed,
     NotUtf8,
+    /// Resolution passed this limit.
+    Spent(u64),
 }
 
 impl Fault {
@@ -32,6 +35,10 @@ impl Fault {
 
     pub(crate) fn not_utf8(path: impl AsRef<Path>) -> Self {
         Self::new(path, Cause::NotUtf8)
+    }
+
+    pub(super) fn spent(path: impl AsRef<Path>, limit: u64) -> Self {
+        Self::new(path, Cause::Spent(limit))
     }
 
     /// An error on a path that was there a moment ago. If it is now gone, shorter or of another
@@ -58,6 +65,10 @@ impl From<Fault> for Finding {
             Cause::Io(error) => Finding::new(Code::Unreadable, path, format!("cannot be read: {error}")),
             Cause::Changed => {
                 Finding::new(Code::ChangedWhileReading, path, "changed during the verification")
+            }
+            Cause::Spent(limit) => {
+                let message = format!("is past the limit of {} bytes of paths to look up", grouped(limit));
+                Finding::new(Code::OversizedTree, path, message)
             }
             Cause::NotUtf8 => {
                 Finding::new(Code::InvalidName, path, "has a name or link text that is not UTF-8")

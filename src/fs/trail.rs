@@ -7,10 +7,14 @@ use std::os::unix::fs::FileExt;
 use std::path::{Component, Path, PathBuf};
 
 use super::{Cursor, Fault, FileKind, Stamp};
+use crate::model::limits::Limits;
 use crate::model::path;
 
 /// Linux gives up on a path after this many links.
 const MAX_LINKS: usize = 40;
+
+/// A new path is kept and costs system calls, so it counts this many times against the limit.
+const FIRST_LOOK_COST: u64 = 4;
 
 /// Everything that resolution looked at, including where it found nothing.
 ///
@@ -19,6 +23,11 @@ const MAX_LINKS: usize = 40;
 pub(crate) struct Trail {
     cursor: Cursor,
     seen: HashMap<OsString, Seen>,
+    limits: Limits,
+    /// The bytes of the paths that were asked about.
+    spent: u64,
+    /// The path at which that passed its limit. Every later question fails with it.
+    spent_at: Option<PathBuf>,
 }
 
 struct Seen {
@@ -46,6 +55,10 @@ pub(crate) struct Found {
 }
 
 impl Trail {
+    pub(crate) fn new(limits: Limits) -> Self {
+        Self { limits, ..Self::default() }
+    }
+
     /// What is at `name` in a real folder. A link is not followed.
     pub(crate) fn child(&mut self, folder: &str, name: &str) -> Result<Option<Found>, Fault> {
         let real = path::join(folder, name);
@@ -125,7 +138,13 @@ impl Trail {
     }
 
     fn look(&mut self, path: &Path) -> Result<Option<Stamp>, Fault> {
-        if let Some(seen) = self.seen.get(path.as_os_str()) {
+        let seen = self.seen.get(path.as_os_str());
+        self.spent += path.as_os_str().len() as u64 * if seen.is_some() { 1 } else { FIRST_LOOK_COST };
+        let limit = self.limits.max_lookup_bytes();
+        if self.spent > limit {
+            return Err(Fault::spent(self.spent_at.get_or_insert_with(|| path.to_owned()), limit));
+        }
+        if let Some(seen) = seen {
             return Ok(seen.stamp);
         }
         let stamp = self.cursor.stamp(path)?;

@@ -39,6 +39,11 @@ impl Limits {
         self.max_files.max(Self::default().max_files).saturating_mul(PATH_BYTES_PER_ENTRY)
     }
 
+    /// The most bytes in all the paths that resolution steps through. The largest known CLI takes 7 MB.
+    pub(crate) fn max_lookup_bytes(self) -> u64 {
+        self.max_path_bytes().saturating_mul(2)
+    }
+
     /// The most dependency declarations to resolve. The largest known CLI has under 2,000.
     pub(crate) fn max_dependencies(self) -> u64 {
         self.max_files.max(Self::default().max_files) / 10

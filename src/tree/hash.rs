@@ -13,7 +13,7 @@ use sha2::{Digest as _, Sha256};
 
 use super::plan::{self, Job, PIECE_BYTES, Plan};
 use super::{Node, Tree};
-use crate::fs::{Cursor, Fault, Stamp, Workers};
+use crate::fs::{BUFFER_BYTES, Buffer, Cursor, Fault, Stamp, Workers};
 use crate::model::digest::Digest;
 use crate::model::executable::Executable;
 use crate::model::finding::{Finding, Findings};
@@ -21,9 +21,6 @@ use crate::model::inventory::Content;
 use crate::model::path;
 use crate::model::progress::Progress;
 use crate::parse::{executable, shim};
-
-/// Small enough to stay in a core's own cache between the read and the hash.
-const BUFFER_BYTES: usize = 128 * 1024;
 
 /// A regular file to hash.
 #[derive(Clone, Copy)]
@@ -71,7 +68,7 @@ enum Done {
 #[derive(Default)]
 struct Reader {
     cursor: Cursor,
-    buffer: Vec<u8>,
+    buffer: Buffer,
 }
 
 impl Hashing<'_> {
@@ -169,7 +166,7 @@ impl Hashing<'_> {
         let real = tree.real(node);
         let file: File = cursor.open(&real, &node.stamp)?;
         let mut native = None;
-        buffer.resize(BUFFER_BYTES, 0);
+        let buffer = buffer.bytes();
         for offset in range.clone().step_by(BUFFER_BYTES) {
             let bytes = &mut buffer[..(range.end - offset).min(BUFFER_BYTES as u64) as usize];
             file.read_exact_at(bytes, offset).map_err(|error| Fault::io(&real, error))?;
