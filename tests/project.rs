@@ -1,4 +1,4 @@
-//! Holds the library to the order of modules that its front page gives.
+//! Holds the code to what the project says of it.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -32,5 +32,17 @@ fn each_module_imports_only_from_those_above_it() {
         }
         let is_pure = ["model", "parse"].contains(&module) && !file.ends_with("tests.rs");
         assert!(!(is_pure && text.contains("std::fs")), "{} does I/O", file.display());
+    }
+}
+
+#[test]
+fn the_threat_table_cites_tests_that_exist() {
+    let tests = sources(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests"));
+    let code: String = tests.iter().map(|file| fs::read_to_string(file).unwrap()).collect();
+    let table = include_str!("../SECURITY.md").lines().skip_while(|line| !line.starts_with("| Threat"));
+    let cells: Vec<&str> = table.skip(2).map_while(|row| row.rsplit('|').nth(1)).collect();
+    assert!(cells.len() > 20);
+    for name in cells.iter().flat_map(|cell| cell.split('`').skip(1).step_by(2)) {
+        assert!(code.contains(&format!("fn {name}(")), "no test is named {name}");
     }
 }
