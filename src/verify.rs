@@ -16,7 +16,6 @@ use crate::tree::snapshot::SharedRuntime;
 #[must_use = "start it with `handoff`, or keep its fingerprint"]
 pub struct Verified {
     report: Report,
-    digest: Digest,
     fingerprint: Digest,
     invocation: Invocation,
     evidence: Evidence,
@@ -48,13 +47,13 @@ pub(crate) fn conclude(examination: Examination, request: &Request) -> Result<Ve
         return Err(Refusal::new(report, findings));
     };
 
-    let digest = evidence.inventory.digest();
+    let digest = evidence.digest;
     let fingerprint = fingerprint(&report, digest, &invocation);
     report.verdict = Verdict::Verified;
     report.digest = Some(digest);
     report.fingerprint = Some(fingerprint);
     report.invocation = Some(invocation.clone());
-    Ok(Verified { report, digest, fingerprint, invocation, evidence, request: request.clone() })
+    Ok(Verified { report, fingerprint, invocation, evidence, request: request.clone() })
 }
 
 /// Hosts store fingerprints, so this encoding is fixed. docs/digests.md specifies it.
@@ -79,7 +78,7 @@ impl Verified {
 
     /// Equal for the same install, wherever it stands.
     pub fn digest(&self) -> Digest {
-        self.digest
+        self.evidence.digest
     }
 
     /// Equal when the same thing would start. Bind authority to this.

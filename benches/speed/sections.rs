@@ -36,7 +36,8 @@ pub fn verify(installs: &[Install]) {
             answer["ms"].as_f64().unwrap()
         });
         let b3sum = time(peers::b3sum(install));
-        let size = [grouped(install.report.file_count).to_string(), number(install.report.total_bytes as f64 / 1e6)];
+        let size =
+            [grouped(install.report.file_count).to_string(), number(install.report.total_bytes as f64 / 1e6)];
         let ours = [command, rust, node].map(|ms| faster(ms, host));
         let single = time(install.treeseal(&["verify", "--threads", "1"]));
         let rest = [middle(stalls), single, b3sum, time(peers::mtree(install))].map(number);

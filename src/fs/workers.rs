@@ -70,6 +70,21 @@ impl Workers {
         Ok(results.into_iter().map(|(_, done)| done).collect())
     }
 
+    /// Does two things at once if there are threads. A helper that is done `beside` joins in `main`'s jobs.
+    pub(crate) fn join<A, B: Send>(
+        &self,
+        main: impl FnOnce() -> A,
+        beside: impl FnOnce() -> B + Send,
+    ) -> (A, B) {
+        let Some(pool) = self.pool.get().and_then(Option::as_ref) else { return (main(), beside()) };
+        let mut done = None;
+        let result = pool.in_place_scope(|scope| {
+            scope.spawn(|_| done = Some(beside()));
+            main()
+        });
+        (result, done.expect("a scope waits for its work"))
+    }
+
     fn pool(&self) -> Option<&ThreadPool> {
         self.pool.get_or_init(|| ThreadPoolBuilder::new().num_threads(self.helpers).build().ok()).as_ref()
     }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::change::{Change, Changes, FileChange, PackageChange, PropertyChange, Release, merge};
+use crate::model::digest::Digest;
 use crate::model::inventory::{Content, Inventory, Package, Root};
 use crate::model::path;
 use crate::model::text::grouped;
@@ -24,6 +25,15 @@ pub(super) fn between((old_properties, old): State, (new_properties, new): State
     }
     packages.sort_by_key(|it| (it.old == it.new, it.new.is_none(), it.old.is_none()));
     Changes { properties, packages }
+}
+
+/// The digests have the last word, whatever a listing of differences may overlook.
+pub(super) fn or_digest(mut changes: Changes, old: Digest, new: Digest) -> Changes {
+    if changes.is_empty() && old != new {
+        let [old, new] = [old, new].map(|digest| Some(digest.to_string()));
+        changes.properties.push(PropertyChange { name: "digest".into(), old, new });
+    }
+    changes
 }
 
 fn in_root(label: &str, old: &Root, new: &Root) -> Vec<PackageChange> {

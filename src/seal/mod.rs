@@ -144,6 +144,7 @@ impl Seal {
         if let (Some(evidence), Some(kind)) = (&examination.evidence, examination.report.kind) {
             let now = properties(kind, &Runtime::of(&examination.report), &evidence.inventory);
             let changes = diff::between((self.properties(), &self.inventory), (now, &evidence.inventory));
+            let changes = diff::or_digest(changes, self.digest, evidence.digest);
             if !changes.is_empty() {
                 let root = if kind == Kind::Native { &evidence.inventory.entrypoint } else { "" };
                 let path = path::join(&evidence.folders[0], root);
@@ -163,7 +164,7 @@ impl Seal {
             properties.insert("options".into(), write::json(&seal.options));
             (properties, &seal.inventory)
         });
-        diff::between(old, new)
+        diff::or_digest(diff::between(old, new), self.digest, newer.digest)
     }
 
     fn properties(&self) -> BTreeMap<String, String> {
