@@ -17,7 +17,7 @@ use walkdir::cursor::ReadDirBuffer;
 use super::{Fault, Stamp};
 
 /// How many of the innermost folders stay open. Neighbouring paths rarely part further up.
-const KEPT_HANDLES: usize = 6;
+const KEPT_HANDLES: usize = 12;
 
 /// The most descriptors that one cursor holds: its folders, and one being opened or read.
 pub(super) const MAX_DESCRIPTORS: u64 = KEPT_HANDLES as u64 + 1;

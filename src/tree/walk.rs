@@ -9,6 +9,9 @@ use crate::model::finding::{Finding, Findings};
 use crate::model::limits::{Limits, MAX_DEPTH, charge};
 use crate::model::path;
 
+/// Enough for threads to end a level together.
+const BATCHES_PER_LEVEL: usize = 64;
+
 /// Looks at every entry below the roots. Fails once they hold too many, or go too deep.
 pub(crate) fn walk(
     roots: &[&Found],
@@ -29,9 +32,13 @@ pub(crate) fn walk(
     // Each folder of the level, as the index of its tree and its index there.
     let mut level: Vec<(usize, usize)> = (0..trees.len()).map(|tree| (tree, 0)).collect();
     for depth in 1.. {
-        let listings = workers.map(&level, |cursor: &mut Cursor, &(tree, node)| {
-            list(cursor, &trees[tree], &trees[tree].nodes[node], &budget, workers)
+        // Neighbours stay together, as they share the handles on the folders above them.
+        let batches: Vec<_> = level.chunks(level.len().div_ceil(BATCHES_PER_LEVEL)).collect();
+        let listings = workers.map(&batches, |cursor: &mut Cursor, batch| {
+            let folders = batch.iter().map(|&(tree, node)| (&trees[tree], &trees[tree].nodes[node]));
+            folders.map(|(tree, folder)| list(cursor, tree, folder, &budget, workers)).collect::<Vec<_>>()
         })?;
+        let listings = listings.into_iter().flatten();
         budget.check(&trees[0].folder)?;
 
         for ((index, _), (nodes, faults)) in std::mem::take(&mut level).into_iter().zip(listings) {
@@ -65,7 +72,7 @@ fn list(
     let real = tree.real(folder);
     let mut nodes = Vec::new();
     let mut findings = Findings::default();
-    if budget.is_spent() {
+    if budget.is_spent() || workers.progress.is_cancelled() {
         return (nodes, findings);
     }
     let listed = cursor.list(&real, &folder.stamp, |name, stamp: Stamp| {

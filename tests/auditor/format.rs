@@ -109,3 +109,26 @@ fn a_right_checksum_does_not_excuse_wrong_records() {
         assert!(error.contains("malformed at line") && error.contains(cause), "{error}");
     }
 }
+
+#[test]
+fn seals_with_different_digests_always_differ() {
+    let digest = |text: &str| text.lines().find(|line| line.starts_with("digest ")).unwrap().to_owned();
+    let world = World::new();
+    let verified = world.verified();
+    let honest = Seal::of(&verified).to_string();
+
+    // A root with no entries changes the digest, and no path.
+    let mut records = b"treeseal-digest-1\0bin/cli.js\0root\0\0".to_vec();
+    for line in honest.lines().filter(|line| line.starts_with("file ") || line.starts_with("exec ")) {
+        let [keyword, hash, path] = line.split(' ').collect::<Vec<_>>()[..] else { panic!("{line}") };
+        records.extend(format!("{keyword}\0{}\0{hash}\0", path.trim_matches('"')).bytes());
+    }
+    records.extend(b"root\0extra\0");
+    let body = honest[..honest.rfind("end ").unwrap()].to_owned() + "root \"extra\"\n";
+    let body = body.replace(&digest(&honest), &format!("digest blake3:{}", blake3::hash(&records)));
+    let seal = read(format!("{body}end blake3:{}\n", blake3::hash(body.as_bytes()))).unwrap();
+
+    assert_eq!(seal.diff(&Seal::of(&verified)).properties[0].name, "digest");
+    let refusal = seal.check(&world.request()).unwrap_err();
+    assert_eq!(refusal.findings()[0].code, treeseal::Code::SealMismatch);
+}
