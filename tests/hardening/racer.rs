@@ -2,7 +2,8 @@
 //!
 //! A race is a cycle of steps, each a single system call, so the states that can exist are known.
 //! Each state is first verified at rest. A verdict under the race must then be that of a state that
-//! existed during the call, or `changed-while-reading`.
+//! existed during the call, or `changed-while-reading`. A verified state must have existed after the
+//! last byte was read.
 //!
 //! `TREESEAL_RACE_ROUNDS` sets the rounds of each race, and `TREESEAL_RACE_SEED` its choices.
 
@@ -62,6 +63,8 @@ pub fn track() -> World {
     let world = World::new();
     world.manifest(json!({ "dependencies": { "dep": "1" }, "optionalDependencies": { "beside": "1" } }));
     world.package(root("node_modules/dep"), "dep", json!({}));
+    // Read last, it leaves time to change the files that have had their turn.
+    File::create(world.path(root("padding"))).unwrap().set_len(2 << 20).unwrap();
     for name in ["a.js", "b.js"] {
         world.write(format!("outside/{name}"), "secret");
     }
@@ -83,7 +86,7 @@ pub fn race(world: &World, cycle: &[Step]) {
 
     let (seed, rounds) = (setting("TREESEAL_RACE_SEED", 1), setting("TREESEAL_RACE_ROUNDS", 30));
     let mut random = fastrand::Rng::with_seed(seed);
-    let racer = Racer { world, cycle, taken: AtomicUsize::new(0) };
+    let racer = Racer { world, cycle, taken: AtomicUsize::new(0), taken_early: AtomicUsize::new(0) };
     let (mut verified, mut changed, mut overlapped) = (0, 0, 0);
     for round in 0..rounds {
         // An install that changed just now is looked at twice. Take both ways.
@@ -96,12 +99,13 @@ pub fn race(world: &World, cycle: &[Step]) {
         span = (span * 3 + started.elapsed().min(span * 2)) / 4;
 
         // The step after the last that was counted may have been under way.
-        let mut existed = (first..=last + 1).map(|taken| &states[taken % states.len()]);
+        let since = |first: usize| (first..=last + 1).map(|taken| &states[taken % states.len()]);
         let saw_change = outcome.as_ref().is_err_and(|codes| codes.contains(&Code::ChangedWhileReading));
         let explained = match &outcome {
-            Ok(_) => existed.any(|state| *state == outcome),
+            Ok(_) => since(racer.taken_early.load(SeqCst).max(first)).any(|state| *state == outcome),
             Err(codes) => {
-                let broken = existed.filter_map(|state| state.as_ref().err()).flatten().copied().collect();
+                let broken =
+                    since(first).filter_map(|state| state.as_ref().err()).flatten().copied().collect();
                 saw_change || codes.is_subset(&broken)
             }
         };
@@ -140,6 +144,8 @@ struct Racer<'a> {
     cycle: &'a [Step<'a>],
     /// The steps taken in all rounds.
     taken: AtomicUsize,
+    /// How many that was after the latest step that ended while bytes were still to be read.
+    taken_early: AtomicUsize,
 }
 
 impl Racer<'_> {
@@ -164,7 +170,11 @@ impl Racer<'_> {
                 for pause in pauses {
                     thread::sleep(pause);
                     self.cycle[self.taken.load(SeqCst) % self.cycle.len()].take(self.world);
-                    self.taken.fetch_add(1, SeqCst);
+                    let taken = self.taken.fetch_add(1, SeqCst) + 1;
+                    let (read, total) = progress.bytes();
+                    if read < total {
+                        self.taken_early.store(taken, SeqCst);
+                    }
                 }
                 if ended.recv_timeout(HANG) == Err(RecvTimeoutError::Timeout) {
                     std::process::abort();
