@@ -163,6 +163,34 @@ fn a_seal_cannot_hold_a_flood_of_install_scripts() {
     assert!(error.contains("line 3: a package has more than the three install scripts"), "{error}");
 }
 
+/// Each absent dependency is looked for in every `node_modules` above the package that declares it.
+#[test]
+fn a_search_for_many_dependencies_from_deep_down_is_bounded() {
+    let world = World::new();
+    let mut folder = ROOT.to_owned();
+    world.manifest(needing(["p".into()]));
+    for _ in 0..60 {
+        folder += "/node_modules/p";
+        world.package(&folder, "p", needing(["p".into()]));
+    }
+    world.package(&folder, "p", needing((0..24_000).map(|n| format!("absent{n}"))));
+    refusal(&verify(&world, &ROOMY, &[]), "oversized-tree");
+}
+
+/// Each link leads through 39 more, and each of those through 800 folders.
+#[test]
+fn a_maze_of_links_is_bounded() {
+    let world = World::new();
+    let bin = root("node_modules/.bin");
+    world.write(format!("{bin}/d/file"), "");
+    world.write(format!("{bin}/hop39"), "");
+    for hop in 0..39 {
+        world.link(format!("{bin}/hop{hop}"), format!("{}hop{}", "d/../".repeat(800), hop + 1));
+    }
+    (0..5000).for_each(|n| drop(world.link(format!("{bin}/{n}"), "hop0")));
+    refusal(&verify(&world, &ROOMY, &[]), "oversized-tree");
+}
+
 #[test]
 #[ignore = "makes 475,000 files"]
 fn half_a_million_files_are_verified_and_sealed_in_250_mb() {
