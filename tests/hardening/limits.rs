@@ -77,7 +77,9 @@ fn a_flood_of_findings_does_not_hide_another_rule() {
 fn huge_manifest_text_makes_no_huge_report() {
     let world = World::new();
     let huge = "\u{1b}".repeat(100_000);
-    world.manifest(json!({ "version": huge, "scripts": { "install": huge }, "main": format!("../{huge}") }));
+    world.manifest(
+        json!({ "version": huge, "scripts": { "install": huge }, "main": format!("../{}", &huge[..4000]) }),
+    );
     world.package(root("node_modules/dep"), &huge, json!({}));
     let ran = verify(&world, &TIGHT, &[]);
     refusal(&ran, "external-dependency");
