@@ -7,10 +7,11 @@ use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt};
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
-use rustix::fs::{Access, AtFlags, OFlags, accessat};
+use rustix::fs::{Access, AtFlags, OFlags, SeekFrom, accessat, seek};
 use rustix::io::Errno;
 use walkdir::cursor::ReadDirBuffer;
 
@@ -21,6 +22,9 @@ const KEPT_HANDLES: usize = 12;
 
 /// The most descriptors that one cursor holds: its folders, and one being opened or read.
 pub(super) const MAX_DESCRIPTORS: u64 = KEPT_HANDLES as u64 + 1;
+
+/// One call writes at most 2 GiB, which takes a slow disk about half of this.
+const LONGEST_WRITE: Duration = Duration::from_secs(60);
 
 /// A position in the file system. Paths given to it are absolute, and hold no link, `.` or `..`.
 #[derive(Default)]
@@ -70,7 +74,11 @@ impl Cursor {
     /// Opens a file, and proves that it is still the one with this stamp before a byte is read.
     pub(crate) fn open(&mut self, path: &str, stamp: &Stamp) -> Result<File, Fault> {
         let (folder, name) = self.parent(path.as_ref())?;
-        open_unchanged(folder, name, path, stamp)
+        let file = open_unchanged(folder, name, path, stamp)?;
+        if SystemTime::now() < stamp.changed() + LONGEST_WRITE {
+            await_write(&file);
+        }
+        Ok(file)
     }
 
     /// Calls `each` with the name and stamp of every entry of a folder, until it returns `false`.
@@ -148,4 +156,45 @@ fn open_unchanged(folder: &Dir, name: &OsStr, path: &str, stamp: &Stamp) -> Resu
         return Err(Fault::changed(path));
     }
     Ok(file.into_std())
+}
+
+/// Waits for the end of a write that is under way.
+///
+/// A write sets the file's times when it starts and not when it ends, and on ext4 a read can overtake
+/// it, so no stamp would show that the bytes were half old and half new. A search for data takes the
+/// lock that the writer holds. From past the end it finds none, and leaves the position alone.
+fn await_write(file: &File) {
+    let _ = seek(file, SeekFrom::Data(i64::MAX.cast_unsigned()));
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use std::io::Seek;
+    use std::os::unix::fs::FileExt;
+
+    use super::*;
+
+    #[test]
+    fn a_write_that_is_under_way_ends_before_the_first_read() {
+        const SIZE: u64 = 64 << 20;
+        let scratch = tempfile::NamedTempFile::new().unwrap();
+        let real = scratch.path().canonicalize().unwrap().into_os_string().into_string().unwrap();
+        let byte_at = |file: &File, offset| {
+            let mut byte = [0];
+            file.read_exact_at(&mut byte, offset).unwrap();
+            byte[0]
+        };
+        scratch.as_file().set_len(SIZE).unwrap();
+
+        std::thread::scope(|scope| {
+            let writer = scope.spawn(|| scratch.as_file().write_all_at(&vec![1; SIZE as usize], 0).unwrap());
+            while byte_at(scratch.as_file(), 0) == 0 && !writer.is_finished() {
+                std::thread::yield_now();
+            }
+            let mut cursor = Cursor::default();
+            let stamp = cursor.stamp(&real).unwrap().unwrap();
+            let mut file = cursor.open(&real, &stamp).unwrap();
+            assert_eq!((byte_at(&file, SIZE - 1), file.stream_position().unwrap()), (1, 0));
+        });
+    }
 }

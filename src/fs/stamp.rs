@@ -1,5 +1,7 @@
 //! What the file system says about a path at one moment.
 
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
 use cap_std::fs::{Metadata, MetadataExt};
 
 /// The metadata that a write, a replacement or a change of permissions alters.
@@ -55,6 +57,11 @@ impl Stamp {
 
     pub(crate) fn is_sticky(&self) -> bool {
         self.mode & 0o1000 != 0
+    }
+
+    /// When its contents or metadata last changed.
+    pub(crate) fn changed(&self) -> SystemTime {
+        UNIX_EPOCH + Duration::from_nanos(self.changed_ns.try_into().unwrap_or(0))
     }
 
     /// Whether this is the same object with the same permissions, whatever it now holds.

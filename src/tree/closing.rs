@@ -4,7 +4,7 @@
 //! changes a file's ctime, and adding or removing an entry changes its folder's. So if the stamps
 //! agree, there was a moment at which the whole install was as it was hashed.
 
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime};
 
 use super::Tree;
 use crate::fs::{Cursor, Fault, Sighting, Stamp, Workers};
@@ -71,10 +71,9 @@ fn agrees(before: Option<Stamp>, now: Option<Stamp>) -> bool {
 ///
 /// A second write within the same tick would leave the same stamp. After the wait none can.
 pub(crate) fn settle<'a>(started: SystemTime, stamps: impl Iterator<Item = &'a Stamp>) -> bool {
-    let changed = |stamp: &Stamp| UNIX_EPOCH + Duration::from_nanos(stamp.changed_ns.try_into().unwrap_or(0));
     // A stamp from further in the future was made by another machine's clock.
     let recent = started - TICK..SystemTime::now() + TICK;
-    let Some(newest) = stamps.map(changed).filter(|changed| recent.contains(changed)).max() else {
+    let Some(newest) = stamps.map(Stamp::changed).filter(|changed| recent.contains(changed)).max() else {
         return false;
     };
     std::thread::sleep((newest + TICK).duration_since(SystemTime::now()).unwrap_or_default());
