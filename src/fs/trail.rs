@@ -13,8 +13,8 @@ use crate::model::path;
 /// Linux gives up on a path after this many links.
 const MAX_LINKS: usize = 40;
 
-/// A new path is kept and costs system calls, so it counts this many times against the limit.
-const FIRST_LOOK_COST: u64 = 4;
+/// What is read from the disk costs system calls, so its bytes count this many times against the limit.
+const DISK_COST: u64 = 4;
 
 /// Everything that resolution looked at, including where it found nothing.
 ///
@@ -24,7 +24,7 @@ pub(crate) struct Trail {
     cursor: Cursor,
     seen: HashMap<OsString, Seen>,
     limits: Limits,
-    /// The bytes of the paths that were asked about.
+    /// The bytes of the paths that were asked about, and of the link texts that were read.
     spent: u64,
     /// The path at which that passed its limit. Every later question fails with it.
     spent_at: Option<PathBuf>,
@@ -85,7 +85,7 @@ impl Trail {
             match stamp.kind() {
                 FileKind::Link if links.len() == MAX_LINKS => return Ok(None),
                 FileKind::Link => {
-                    ahead.extend(steps(&self.cursor.read_link(&at)?));
+                    ahead.extend(steps(&self.read_link(&at)?));
                     links.push(at.to_string_lossy().into_owned());
                     at.pop();
                 }
@@ -108,7 +108,7 @@ impl Trail {
         let Some(folder) = self.follow("/", folder)? else { return Ok(None) };
         let link = self.child(&folder.real, name)?.filter(|it| matches!(it.stamp.kind(), FileKind::Link));
         let Some(link) = link else { return Ok(None) };
-        let text = self.cursor.read_link(&link.real)?.into_os_string();
+        let text = self.read_link(link.real.as_ref())?.into_os_string();
         text.into_string().map(Some).map_err(|_| Fault::not_utf8(&link.real))
     }
 
@@ -138,18 +138,30 @@ impl Trail {
     }
 
     fn look(&mut self, path: &Path) -> Result<Option<Stamp>, Fault> {
-        let seen = self.seen.get(path.as_os_str());
-        self.spent += path.as_os_str().len() as u64 * if seen.is_some() { 1 } else { FIRST_LOOK_COST };
-        let limit = self.limits.max_lookup_bytes();
-        if self.spent > limit {
-            return Err(Fault::spent(self.spent_at.get_or_insert_with(|| path.to_owned()), limit));
-        }
-        if let Some(seen) = seen {
-            return Ok(seen.stamp);
+        let seen = self.seen.get(path.as_os_str()).map(|seen| seen.stamp);
+        self.spend(path, path.as_os_str().len() as u64 * if seen.is_some() { 1 } else { DISK_COST })?;
+        if let Some(stamp) = seen {
+            return Ok(stamp);
         }
         let stamp = self.cursor.stamp(path)?;
         self.seen.insert(path.into(), Seen { stamp, relied_on: false });
         Ok(stamp)
+    }
+
+    /// The text is charged whole, as its `.` and `..` steps look at nothing.
+    fn read_link(&mut self, path: &Path) -> Result<PathBuf, Fault> {
+        let text = self.cursor.read_link(path)?;
+        self.spend(path, (path.as_os_str().len() + text.as_os_str().len()) as u64 * DISK_COST)?;
+        Ok(text)
+    }
+
+    fn spend(&mut self, path: &Path, bytes: u64) -> Result<(), Fault> {
+        self.spent += bytes;
+        let limit = self.limits.max_lookup_bytes();
+        if self.spent > limit {
+            return Err(Fault::spent(self.spent_at.get_or_insert_with(|| path.to_owned()), limit));
+        }
+        Ok(())
     }
 }
 
@@ -158,4 +170,26 @@ fn steps(path: &Path) -> impl Iterator<Item = OsString> {
     let bytes = path.as_os_str().as_encoded_bytes();
     let trailing = (bytes.ends_with(b"/") || bytes.ends_with(b"/.")).then_some(Component::CurDir);
     path.components().chain(trailing).rev().map(|component| component.as_os_str().to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::code::Code;
+    use crate::model::finding::Finding;
+
+    #[test]
+    fn steps_that_look_at_nothing_count_against_the_limit() {
+        let scratch = tempfile::tempdir().unwrap();
+        let folder = scratch.path().canonicalize().unwrap().into_os_string().into_string().unwrap();
+        let follow_often = |name: &str, text: String| {
+            std::os::unix::fs::symlink(text, path::join(&folder, name)).unwrap();
+            let mut trail =
+                Trail { spent: Limits::default().max_lookup_bytes() - 200_000, ..Trail::default() };
+            (0..100).find_map(|_| trail.follow(&folder, name).err()).map(|fault| Finding::from(fault).code)
+        };
+        assert_eq!(follow_often("short", "..".into()), None);
+        assert_eq!(follow_often("up", "../".repeat(300)), Some(Code::OversizedTree));
+        assert_eq!(follow_often("still", "./".repeat(450)), Some(Code::OversizedTree));
+    }
 }

@@ -8,10 +8,16 @@ use crate::fs::{FileKind, Sighting, Stamp, Trail};
 use crate::model::code::Code;
 use crate::model::finding::{Finding, Findings};
 use crate::model::path;
+use crate::model::progress::Progress;
 use crate::model::text::shell_word;
 
 /// Refuses links, special files and world-writable entries.
-pub(crate) fn check_entries(trees: &[Tree], trail: &mut Trail, findings: &mut Findings) {
+pub(crate) fn check_entries(
+    trees: &[Tree],
+    trail: &mut Trail,
+    progress: &Progress,
+    findings: &mut Findings,
+) -> Result<(), Finding> {
     let roots: HashSet<&str> = trees.iter().map(|tree| tree.folder.as_str()).collect();
     for tree in trees {
         for node in &tree.nodes {
@@ -22,11 +28,15 @@ pub(crate) fn check_entries(trees: &[Tree], trail: &mut Trail, findings: &mut Fi
                 (FileKind::Special(kind), _) => {
                     findings.push(Finding::new(Code::SpecialFile, tree.real(node), format!("is {kind}")));
                 }
-                (_, Some(text)) => drop(findings.note(check_link(tree, node, text, &roots, trail))),
+                (_, Some(text)) => {
+                    progress.proceed()?;
+                    findings.note(check_link(tree, node, text, &roots, trail));
+                }
                 _ => {}
             }
         }
     }
+    Ok(())
 }
 
 /// Allows only what package managers make: a relative link in `node_modules/.bin` to a covered file.
@@ -81,16 +91,16 @@ pub(crate) fn check_writers(sightings: &[Sighting], installer: u32, findings: &m
         let sightings = sightings.iter().filter(|sighting| sighting.relied_on);
         sightings.filter_map(|sighting| Some((Path::new(&sighting.path), sighting.stamp?)))
     };
-    let mut shared_folders = Vec::new();
+    let mut shared_folders = HashSet::new();
     for (path, stamp) in relied_on().filter(|(_, stamp)| stamp.is_world_writable()) {
         if stamp.is_folder() && stamp.is_sticky() {
-            shared_folders.push(path);
+            shared_folders.insert(path);
         } else {
             findings.push(world_writable(&path.to_string_lossy(), &stamp));
         }
     }
     for (path, stamp) in relied_on().filter(|(_, stamp)| !trusted.contains(&stamp.owner)) {
-        if path.parent().is_some_and(|folder| shared_folders.contains(&folder)) {
+        if path.parent().is_some_and(|folder| shared_folders.contains(folder)) {
             let message = format!("was put in a shared folder by another user (uid {})", stamp.owner);
             let help = "Have it removed, or install outside the shared folder.";
             findings.push(Finding::new(Code::UntrustedWriter, path.to_string_lossy(), message).help(help));

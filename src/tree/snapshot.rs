@@ -51,7 +51,7 @@ impl Survey {
             Scope::File(file) => Ok(vec![Tree::of_file(file)]),
         };
         let survey = Self { trees: look(findings)?, runtime: runtime.iter().map(Tree::of_file).collect() };
-        rules::check_entries(&survey.trees, trail, findings);
+        rules::check_entries(&survey.trees, trail, &workers.progress, findings)?;
         for trees in [&survey.trees, &survey.runtime].into_iter().filter(|trees| !trees.is_empty()) {
             charge(&trees[0].real(&trees[0].nodes[0]), "bytes", totals(trees).1, limits.max_bytes)?;
         }
