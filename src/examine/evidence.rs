@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::Examiner;
 use super::subject::Subject;
-use crate::fs::Fault;
+use crate::fs::{Fault, Sighting};
 use crate::model::digest::Digest;
 use crate::model::finding::Finding;
 use crate::model::inventory::{Inventory, Package, Root};
@@ -15,6 +15,15 @@ use crate::resolve::Resolved;
 use crate::tree::Tree;
 use crate::tree::closing::Watch;
 use crate::tree::snapshot::{self, Snapshot, Survey};
+
+/// What was hashed, before the closing pass.
+pub(super) struct Reading {
+    pub subject: Subject,
+    pub trees: Vec<Tree>,
+    /// For each tree.
+    pub packages: Vec<Vec<Package>>,
+    pub snapshot: Snapshot,
+}
 
 pub(crate) struct Evidence {
     pub inventory: Inventory,
@@ -78,11 +87,10 @@ impl Examiner<'_> {
     pub(super) fn close(
         &mut self,
         resolved: &Resolved,
-        subject: Subject,
-        packages: Vec<Vec<Package>>,
-        snapshot: Snapshot,
-        watch: Watch,
+        Reading { subject, trees, packages, snapshot }: Reading,
+        sightings: Vec<Sighting>,
     ) -> Result<Evidence, Finding> {
+        let watch = Watch { trees, sightings };
         let Self { workers, report, findings, .. } = self;
         let runtime = subject.runtime.into_iter().zip(snapshot.runtime);
         let mut runtime =

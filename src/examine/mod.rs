@@ -6,6 +6,7 @@ mod subject;
 use std::collections::HashMap;
 
 pub(crate) use self::evidence::Evidence;
+use self::evidence::Reading;
 use self::subject::Subject;
 use crate::fs::{Trail, Workers};
 use crate::model::code::Code;
@@ -16,7 +17,6 @@ use crate::model::request::Request;
 use crate::package::Manifests;
 use crate::profile::{self, HostView};
 use crate::resolve::{self, Resolved};
-use crate::tree::closing::Watch;
 use crate::tree::hash::Hashing;
 use crate::tree::snapshot::{Scope, SharedRuntime, Survey};
 use crate::tree::{Tree, rules, totals};
@@ -63,12 +63,20 @@ struct Examiner<'a> {
 
 impl Examiner<'_> {
     fn run(&mut self, shared: &mut SharedRuntime) -> Result<Option<Evidence>, Finding> {
-        let options = &self.request.options;
         let resolved = resolve::command(self.request, &mut self.trail, &mut self.findings)?;
         resolved.describe(&mut self.report);
-        let declaration = self.declaration(&resolved)?;
-        let Some(mut subject) = self.subject(&resolved, &declaration)? else { return Ok(None) };
-        self.add_libraries(&resolved, &mut subject);
+        let reading = self.read(&resolved, shared);
+        let sightings = std::mem::take(&mut self.trail).into_sightings();
+        rules::check_writers(&sightings, resolved.target.stamp.owner, &mut self.findings);
+        reading?.map(|reading| self.close(&resolved, reading, sightings)).transpose()
+    }
+
+    /// Finds what a command covers, and hashes it.
+    fn read(&mut self, resolved: &Resolved, shared: &mut SharedRuntime) -> Result<Option<Reading>, Finding> {
+        let options = &self.request.options;
+        let declaration = self.declaration(resolved)?;
+        let Some(mut subject) = self.subject(resolved, &declaration)? else { return Ok(None) };
+        self.add_libraries(resolved, &mut subject);
         self.admit_folders();
 
         let scope = match subject.roots.as_slice() {
@@ -80,7 +88,7 @@ impl Examiner<'_> {
         (self.report.file_count, self.report.total_bytes) = totals(&survey.trees);
         let packages = survey.trees.iter().map(|tree| self.packages(tree)).collect::<Result<Vec<_>, _>>()?;
         let host =
-            options.profile.and_then(|_| self.judge_as_host(&resolved, &declaration, &subject, &mut survey));
+            options.profile.and_then(|_| self.judge_as_host(resolved, &declaration, &subject, &mut survey));
         if self.findings.has(Code::OversizedTree) {
             return Ok(None);
         }
@@ -88,14 +96,10 @@ impl Examiner<'_> {
         let heads = HashMap::from([(resolved.target.stamp, resolved.head.clone())]);
         let hashing = Hashing { sha256: options.profile.is_some(), heads: &heads, workers: &self.workers };
         let Some(snapshot) = survey.hash(&hashing, shared, &mut self.findings)? else { return Ok(None) };
-        self.require_hashed(&resolved, &subject, &survey, &snapshot);
+        self.require_hashed(resolved, &subject, &survey, &snapshot);
         self.report.host_identity =
             host.and_then(|host| self.findings.note(host.identity(&survey, &snapshot)));
-
-        let watch =
-            Watch { sightings: std::mem::take(&mut self.trail).into_sightings(), trees: survey.trees };
-        rules::check_writers(&watch.sightings, resolved.target.stamp.owner, &mut self.findings);
-        self.close(&resolved, subject, packages, snapshot, watch).map(Some)
+        Ok(Some(Reading { subject, trees: survey.trees, packages, snapshot }))
     }
 
     /// Applies the host's rules. The `env` that it hashes joins the survey, but not the fingerprint.

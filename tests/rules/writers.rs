@@ -53,3 +53,18 @@ fn a_stranger_may_not_plant_a_dependency_in_a_sticky_folder() {
         let _ = world.verified();
     }
 }
+
+#[test]
+fn a_writer_on_the_way_is_reported_when_nothing_is_hashed() {
+    let world = World::new();
+    world.chmod("bin", 0o777);
+    let codes = |request| {
+        let refusal = treeseal::verify(&request).unwrap_err();
+        refusal.findings().iter().map(|finding| finding.code).collect::<Vec<_>>()
+    };
+    let (mut oversized, mut undeclared) = (world.request(), world.request());
+    oversized.options.limits.max_files = 1;
+    undeclared.declaration = None;
+    assert_eq!(codes(oversized), [Code::OversizedTree, Code::UntrustedWriter]);
+    assert_eq!(codes(undeclared), [Code::NoDeclaration, Code::UntrustedWriter]);
+}
