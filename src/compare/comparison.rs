@@ -9,6 +9,7 @@ use super::shelf::Shelf;
 use crate::fs::Trail;
 use crate::model::change::FileChange;
 use crate::model::code::Code;
+use crate::model::digest::Digest;
 use crate::model::finding::{Finding, Findings};
 use crate::model::inventory::Content;
 use crate::model::report::{Kind, Report, SCHEMA_VERSION, Verdict};
@@ -25,6 +26,9 @@ pub struct Comparison {
     pub verdict: Verdict,
     /// The command, as it was given.
     pub command: String,
+    /// The digest of a verified package tree, which its seal has too. A native command is sealed alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub digest: Option<Digest>,
     /// Every covered package. The owner is first.
     pub packages: Vec<PackageComparison>,
     /// The given tarballs of releases that are not installed.
@@ -128,6 +132,7 @@ impl Comparison {
             schema: SCHEMA_VERSION,
             verdict: report.verdict,
             command: report.command.clone(),
+            digest: report.digest.filter(|_| report.kind == Some(Kind::PackageTree)),
             packages,
             unused_tarballs: shelf.unused.iter().map(|path| path.to_string_lossy().into_owned()).collect(),
             findings: report.findings.clone(),

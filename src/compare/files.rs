@@ -6,9 +6,9 @@ use std::collections::HashMap;
 use super::archive::Published;
 use super::comparison::{Allowance, Reason};
 use super::install::{Install, Installed};
-use super::launchers;
 use super::shelf::{Shelf, Source};
 use super::terms::Terms;
+use super::{launchers, lockfile};
 use crate::fs::Trail;
 use crate::model::change::{Change, FileChange, merge};
 use crate::model::code::Code;
@@ -56,10 +56,8 @@ impl<'a> Pair<'a> {
     ) -> (Vec<FileChange>, Vec<Allowance>) {
         let published = self.source.files().filter(|(file, _)| self.is_expected(file));
         let published = published.map(|(file, published)| (file, Side::File(published.digest)));
-        let installed = self.package.entries.iter().filter(|(file, content)| {
-            // An empty folder holds no code. In a package's place, it hides that the package is gone.
-            *content != Content::Folder || !path::package_folder(file).is_empty()
-        });
+        let installed =
+            self.package.entries.iter().filter(|(file, it)| *it != Content::Folder || hides_a_package(file));
         let installed = installed.map(|(file, content)| (&**file, Side::of(content)));
 
         let (mut changes, mut allowances) = (Vec::new(), Vec::new());
@@ -104,14 +102,18 @@ impl<'a> Pair<'a> {
                 (is_own && launchers::is_declared(self.install, &real, content, trail))
                     .then_some(Reason::Launcher)?
             }
-            Some(Side::File(_)) if file == HIDDEN_LOCKFILE => Reason::HiddenLockfile,
+            Some(Side::File(_)) if file == HIDDEN_LOCKFILE => {
+                self.is_lockfile(trail).then_some(Reason::HiddenLockfile)?
+            }
             Some(Side::File(digest)) => match published {
                 None if self.is_renamed_gitignore(file, digest) => Reason::IgnoreFile,
                 Some(Published { mended: Some(mended), .. }) if **mended == digest && is_command() => {
                     Reason::Shebang
                 }
                 // Any other copy could put one piece of honest code in place of another.
-                _ if self.is_native(file) && (published.is_none() || is_command()) => {
+                _ if self.is_native(file)
+                    && (is_command() || published.is_none() && !is_dependency(file)) =>
+                {
                     return Some((Reason::InstallScript, Some(self.original(digest)?)));
                 }
                 _ => return None,
@@ -130,6 +132,12 @@ impl<'a> Pair<'a> {
         let (folder, name) = path::split(file);
         name == ".npmignore"
             && self.source.file(&path::join(folder, ".gitignore")).is_some_and(|it| it.digest == digest)
+    }
+
+    /// JSON with a lock file's fields. Under any other content, the name would hide a program.
+    fn is_lockfile(&self, trail: &mut Trail) -> bool {
+        let bytes = self.package.read(HIDDEN_LOCKFILE, lockfile::MAX_BYTES, trail);
+        bytes.is_ok_and(|bytes| lockfile::pins(&bytes).is_some())
     }
 
     fn is_native(&self, file: &str) -> bool {
@@ -175,6 +183,19 @@ impl<'a> Pair<'a> {
     fn real(&self, file: &str) -> String {
         path::join(&self.package.folder, file)
     }
+}
+
+/// Whether a path is below a `node_modules`, where a file can stand in for a dependency or its command.
+fn is_dependency(file: &str) -> bool {
+    path::ancestors(file).any(path::is_node_modules)
+}
+
+/// An empty folder holds no code. In a package's place, it hides the package from `import`.
+fn hides_a_package(folder: &str) -> bool {
+    let mut modules = path::ancestors(folder).filter(|it| path::basename(it) == NODE_MODULES);
+    modules.any(|it| {
+        path::within(path::parent(it), folder).is_some_and(|it| !path::package_folder(it).is_empty())
+    })
 }
 
 /// What stands at a path. Modes are left out, as installers rewrite them.

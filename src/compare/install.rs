@@ -1,6 +1,6 @@
 //! A verified snapshot, package by package.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use super::release::Release;
@@ -27,6 +27,8 @@ pub struct Install {
     by_folder: HashMap<String, usize>,
     /// The real paths of what stands in a root that is no package.
     pub(super) homeless: Vec<String>,
+    /// The releases that the caller chose, whatever range is asked for.
+    pub(super) overrides: HashSet<Release>,
 }
 
 /// One package, as the install has it.
@@ -55,7 +57,15 @@ impl Install {
         let (mut packages, homeless) = divide(&verified);
         read_terms(&mut packages, request).map_err(|finding| verified.refuse(finding))?;
         let by_folder = packages.iter().zip(0..).map(|(package, at)| (package.folder.clone(), at)).collect();
-        Ok(Self { verified, packages, by_folder, homeless })
+        Ok(Self { verified, packages, by_folder, homeless, overrides: HashSet::new() })
+    }
+
+    /// Lets these releases answer a dependency on their name, as the caller's own `overrides` made them.
+    /// Their files are still compared.
+    #[must_use]
+    pub fn overriding(mut self, releases: impl IntoIterator<Item = Release>) -> Self {
+        self.overrides.extend(releases);
+        self
     }
 
     /// Whether a path leads into one of its packages. A fetcher must not start such a file.

@@ -50,14 +50,15 @@ fn repeats_shebang(install: &Install, shim: &Shim, target: &Found, trail: &mut T
     let head = trail.read(target, SHEBANG_BYTES).ok()?;
     let head = String::from_utf8_lossy(&head);
     let line = head.strip_prefix("#!").and_then(|rest| rest.lines().next()).unwrap_or_default();
-    let is_written = |word: &String| line.split_whitespace().any(|it| it == word);
+    let mut words = line.split_whitespace().skip_while(|word| matches!(*word, "/usr/bin/env" | "-S"));
+    let written = words.next();
     let program = match &shim.program {
-        Program::Target => true,
+        Program::Target => return Some(true),
         Program::Pinned(node) => {
             let verified = install.verified.report().runtime.interpreter.as_ref()?;
             trail.follow("/", node).ok()??.real == verified.path
         }
-        Program::Named { name, .. } => name == "node" || is_written(name),
+        Program::Named { name, .. } => name == written.unwrap_or("node"),
     };
-    Some(program && shim.flags.iter().all(is_written))
+    Some(program && words.eq(&shim.flags))
 }

@@ -5,9 +5,8 @@
 
 use std::collections::{BTreeMap, HashSet, VecDeque};
 
-use serde::Deserialize;
-
 use super::install::Install;
+use super::lockfile;
 use super::release::Release;
 use super::shelf::Shelf;
 use super::terms::{Ask, Fit};
@@ -18,9 +17,6 @@ use crate::model::name::PackageName;
 
 /// A lock file that is published with a package. npm obeys it over the ranges in manifests.
 const SHRINKWRAP: &str = "npm-shrinkwrap.json";
-
-/// Room for about 30,000 locked packages.
-const MAX_SHRINKWRAP_BYTES: usize = 16 << 20;
 
 /// A finding for each package that should not be where it is, by its index.
 pub(super) fn objections(install: &Install, shelf: &Shelf, trail: &mut Trail) -> BTreeMap<usize, Finding> {
@@ -68,8 +64,8 @@ struct Walk<'a> {
     shelf: &'a Shelf<'a>,
     reached: Vec<bool>,
     queue: VecDeque<usize>,
-    /// What published shrinkwraps put under each dependency name.
-    locked: HashSet<(String, Release)>,
+    /// What each package's published shrinkwrap puts inside it, under each dependency name.
+    locked: HashSet<(usize, String, Release)>,
     objections: BTreeMap<usize, Finding>,
     /// Objections that fall if any other dependency asks for the package.
     doubts: BTreeMap<usize, Finding>,
@@ -109,7 +105,7 @@ impl Walk<'_> {
             return None;
         }
         let release = package.release();
-        if release.is_some_and(|release| self.locked.contains(&(name.to_string(), release.clone()))) {
+        if release.is_some_and(|release| self.is_pinned(target, name, release)) {
             return None;
         }
         let help = match release.map_or(Fit::No, |release| ask.fit(name, release)) {
@@ -120,34 +116,29 @@ impl Walk<'_> {
             Fit::NotFromRegistry => {
                 "No registry can vouch for that source. Give its tarball with `--tarball`."
             }
-            Fit::No => "Unless an override of your own chose it, reinstall the package.",
+            Fit::No => {
+                "Reinstall the package, or if your own `overrides` chose it, name it with `--override`."
+            }
         };
         let (found, asker) = (package.label(), self.install.packages[from].label());
         let message = format!("is {found}, but {asker} asks for `{name}` as `{}`", ask.spec);
         Some(Finding::new(Code::UnpublishedContent, &package.folder, message).help(help))
     }
 
+    /// Whether the caller, or the shrinkwrap of a package around it, chose this release.
+    fn is_pinned(&self, target: usize, name: &PackageName, release: &Release) -> bool {
+        let locks = |holder| self.locked.contains(&(holder, name.to_string(), release.clone()));
+        (release.name() == name && self.install.overrides.contains(release))
+            || self.install.around(target).any(locks)
+    }
+
     /// A shrinkwrap that is not the published one, or cannot be read, locks nothing.
     fn read_shrinkwrap(&mut self, index: usize, trail: &mut Trail) -> Option<()> {
-        #[derive(Deserialize)]
-        struct Shrinkwrap {
-            packages: BTreeMap<String, Locked>,
-        }
-        #[derive(Deserialize)]
-        struct Locked {
-            name: Option<String>,
-            version: Option<String>,
-        }
-
         let package = &self.install.packages[index];
         let published = self.shelf.source(index)?.file(SHRINKWRAP)?;
         package.digest(SHRINKWRAP).filter(|digest| *digest == published.digest)?;
-        let bytes = package.read(SHRINKWRAP, MAX_SHRINKWRAP_BYTES, trail).ok()?;
-        let shrinkwrap: Shrinkwrap = serde_json::from_slice(&bytes).ok()?;
-        self.locked.extend(shrinkwrap.packages.iter().filter_map(|(folder, Locked { name, version })| {
-            let (_, place) = folder.rsplit_once("node_modules/")?;
-            Some((place.to_owned(), Release::new(name.as_deref().or(Some(place)), version.as_deref())?))
-        }));
+        let pins = lockfile::pins(&package.read(SHRINKWRAP, lockfile::MAX_BYTES, trail).ok()?)?;
+        self.locked.extend(pins.into_iter().map(|(name, release)| (index, name, release)));
         Some(())
     }
 }

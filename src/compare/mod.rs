@@ -13,6 +13,7 @@
 //! |---|---|
 //! | `release` | a name and version that are safe to ask a registry for |
 //! | `range`, `terms` | what a manifest asks of its dependencies |
+//! | `lockfile` | the releases that a lock file pins |
 //! | `archive` | from a tarball to the digests of its files, within limits |
 //! | `install` | the verified snapshot, package by package |
 //! | `shelf` | gathers tarballs, and says which one vouches for each package |
@@ -27,6 +28,7 @@ mod files;
 mod install;
 mod launchers;
 mod lineage;
+mod lockfile;
 mod range;
 mod release;
 mod shelf;
@@ -37,7 +39,7 @@ use std::path::PathBuf;
 pub use archive::InvalidTarball;
 pub use comparison::{Allowance, Comparison, PackageComparison, Reason, Status};
 pub use install::Install;
-pub use release::Release;
+pub use release::{InvalidRelease, Release};
 use shelf::Shelf;
 
 /// For one [`Release`], the file that holds its tarball, or why there is none.

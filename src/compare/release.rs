@@ -1,6 +1,7 @@
 //! A name and version from an untrusted manifest, made safe to hand to a package manager.
 
 use std::fmt;
+use std::str::FromStr;
 
 use semver::{BuildMetadata, Version};
 
@@ -55,6 +56,21 @@ impl Release {
     /// What `npm pack` calls its tarball. Two releases can share one: `@a/b` and `a-b` do.
     pub fn file_name(&self) -> String {
         format!("{}-{}.tgz", self.name.as_str().trim_start_matches('@').replace('/', "-"), self.version)
+    }
+}
+
+/// Text that is not `name@version`.
+#[derive(Debug, thiserror::Error)]
+#[error("a package name, `@` and an exact version were expected")]
+#[non_exhaustive]
+pub struct InvalidRelease;
+
+impl FromStr for Release {
+    type Err = InvalidRelease;
+
+    fn from_str(text: &str) -> Result<Self, InvalidRelease> {
+        let (name, version) = text.rsplit_once('@').unzip();
+        Self::new(name, version).ok_or(InvalidRelease)
     }
 }
 

@@ -107,3 +107,39 @@ fn a_package_outside_the_root_is_compared_too() {
     world.write("lib/node_modules/beside/index.js", ";");
     differs(&compare(&world), &[("beside/index.js", "was changed")]);
 }
+
+#[test]
+fn a_shrinkwrap_vouches_only_for_what_it_installs_from_a_registry() {
+    let git = json!({ "version": "2.0.0", "resolved": "git+ssh://git@example.com/inner.git#1" });
+    for (holder, locked) in [
+        ("", json!({ "version": "2.0.0", "dev": true })),
+        ("", git),
+        ("node_modules/other", json!({ "version": "2.0.0" })),
+    ] {
+        let world = nested();
+        world.manifest(json!({ "dependencies": { "other": "1", "outer": "1" } }));
+        world.package(root("node_modules/other"), "other", json!({}));
+        let shrinkwrap = json!({ "packages": { "node_modules/inner": locked } });
+        world.write(world.path(root(holder)).join("npm-shrinkwrap.json"), shrinkwrap.to_string());
+        publish(&world, ROOT);
+        publish(&world, &root("node_modules/other"));
+        replace_inner(&world, "inner", "2.0.0");
+        differs(&compare(&world), &[(INNER, "as `1.x`")]);
+    }
+}
+
+#[test]
+fn an_override_admits_one_release_under_its_own_name_and_still_compares_it() {
+    let world = nested();
+    let with = |release| world.run(&offline(&["--json", "--override", release]));
+    replace_inner(&world, "impostor", "2.0.0");
+    differs(&with("impostor@2.0.0"), &[(INNER, "as `1.x`")]);
+    replace_inner(&world, "inner", "2.0.0");
+    differs(&with("inner@2.0.1"), &[(INNER, "as `1.x`")]);
+    passes(&with("inner@2.0.0"));
+    world.write(inner("index.js"), ";");
+    differs(&with("inner@2.0.0"), &[("index.js", "was changed")]);
+
+    let range = with("inner@^2");
+    assert!(range.status == Some(2) && range.stderr.contains("exact version"), "{range:?}");
+}

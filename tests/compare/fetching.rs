@@ -1,6 +1,7 @@
 //! Fetching with the real `npm`, from a registry of the test's own.
 
 use std::fs;
+use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
 
 use serde_json::json;
@@ -123,4 +124,20 @@ fn the_install_cannot_supply_npm() {
     world.env.insert("PATH".into(), path);
     differs(&fetch(&world), &[(ROOT, "no `npm` from outside the install")]);
     assert!(!world.path("ran").exists());
+}
+
+#[test]
+fn an_interrupted_fetch_leaves_no_file() {
+    for (name, number) in [("INT", 2), ("TERM", 15)] {
+        let mut world = World::new();
+        // It stays until its folder is gone, or long enough to show that it never goes.
+        let wait = "n=0; while [ -f package.json ] && [ $((n += 1)) -lt 300 ]; do sleep 0.1; done";
+        let npm = format!("#!/bin/sh\nPATH=/usr/bin:/bin\necho >part.tgz\nkill -{name} $PPID\n{wait}\n");
+        world.script("runtime/npm", npm);
+        fs::create_dir(world.path("scratch")).unwrap();
+        world.env.insert("TMPDIR".into(), world.text("scratch"));
+        let output = world.command(&COMPARE).output().unwrap();
+        assert_eq!((output.status.signal(), output.stdout.len()), (Some(number), 0), "{output:?}");
+        assert_eq!(fs::read_dir(world.path("scratch")).unwrap().count(), 0);
+    }
 }

@@ -123,6 +123,8 @@ fn a_shim_in_dot_bin_may_start_nothing_else() {
     world.link("detour", world.path("elsewhere/lib"));
     for shim in [
         plain.replace("bin/cli.js", "lib/a.js"),
+        // This would run the file `node` in the working folder.
+        plain.replace(r#"  "$basedir/../"#, r#" node "$basedir/../"#),
         plain.replace("../../bin", &format!("../../../../../../detour/../{ROOT}/bin")),
         pinned.replace(node, world.native("elsewhere/node", "true").to_str().unwrap()),
     ] {
@@ -185,6 +187,51 @@ fn an_install_script_explains_only_a_published_native_file() {
     differs(&compare_native(&world), &expected);
 
     differs(&compare_native(&with_native(json!({}))), &[("cli.js", "was changed")]);
+}
+
+#[test]
+fn an_install_script_does_not_explain_a_file_in_a_dependencys_place() {
+    for stray in ["node_modules/.bin/node", "node_modules/platform.node", "lib/node_modules/platform.node"] {
+        let world = with_native(json!({ "postinstall": "node install.js" }));
+        world.native(root(stray), "true");
+        differs(&compare_native(&world), &[(stray, "may have copied it")]);
+    }
+}
+
+#[test]
+fn a_native_commands_manifest_is_compared_and_cannot_grant_itself_a_script() {
+    let world = with_native(json!({}));
+    let scripts = json!({ "postinstall": "node install.js" });
+    world.manifest(json!({ "scripts": scripts, "optionalDependencies": { "platform": "1.0.0" } }));
+    differs(&compare_native(&world), &[("cli.js", "was changed"), ("cli/package.json", "was changed")]);
+}
+
+#[test]
+fn the_hidden_lockfile_must_be_one() {
+    let (world, file) = (nested(), root("node_modules/.package-lock.json"));
+    world.write(
+        &file,
+        json!({ "lockfileVersion": 3, "packages": { OUTER: { "version": "1.0.0" } } }).to_string(),
+    );
+    assert_eq!(passes(&compare(&world)), ["hidden-lockfile node_modules/.package-lock.json"]);
+    world.script(&file, "#!/bin/sh\n");
+    differs(&compare(&world), &[(".package-lock.json", "no package")]);
+}
+
+#[test]
+fn an_empty_folder_may_not_hide_a_package() {
+    let world = nested();
+    fs::create_dir_all(world.path(root("lib/node_modules/@scope"))).unwrap();
+    passes(&compare(&world));
+    fs::create_dir(world.path(root("lib/node_modules/outer"))).unwrap();
+    differs(&compare(&world), &[("lib/node_modules/outer", "was added")]);
+}
+
+#[test]
+fn a_pass_gives_the_digest_that_the_seal_will_have() {
+    let world = nested();
+    assert_eq!(compare(&world).json()["digest"], world.verified().digest().to_string());
+    assert!(compare(&tampered()).json().get("digest").is_none());
 }
 
 #[test]

@@ -7,11 +7,14 @@ use std::path::PathBuf;
 use std::process::{Command, Output, Stdio};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::{env, fs, io};
+use std::sync::{Arc, RwLock};
+use std::{env, fs, io, thread};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 use serde::Deserialize;
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
 use tempfile::TempDir;
 use treeseal::compare::{Fetched, Install, Release};
 
@@ -45,6 +48,8 @@ const PACK: [&str; 9] = [
 /// A private scratch folder, which is removed with all that was fetched into it.
 pub struct Npm {
     scratch: TempDir,
+    /// Held to add to the scratch folder. A signal takes it for good.
+    open: Arc<RwLock<()>>,
     /// The user's PATH, without the folders where the install could supply `npm` or `node`.
     path: OsString,
     runs: AtomicUsize,
@@ -63,6 +68,8 @@ impl Npm {
     pub fn new(install: &Install) -> io::Result<Self> {
         let private = fs::Permissions::from_mode(0o700);
         let scratch = tempfile::Builder::new().prefix("treeseal-").permissions(private).tempdir()?;
+        let open = Arc::default();
+        remove_on_signal(scratch.path().to_owned(), Arc::clone(&open))?;
         let is_apart = |folder: &PathBuf| {
             folder.is_absolute()
                 && !folder.ends_with("node_modules/.bin")
@@ -70,7 +77,7 @@ impl Npm {
         };
         let path = env::var_os("PATH").unwrap_or_default();
         let path = env::join_paths(env::split_paths(&path).filter(is_apart)).map_err(io::Error::other)?;
-        Ok(Self { scratch, path, runs: AtomicUsize::new(0), splits: AtomicUsize::new(0) })
+        Ok(Self { scratch, open, path, runs: AtomicUsize::new(0), splits: AtomicUsize::new(0) })
     }
 
     /// An answer for each release, in order.
@@ -114,8 +121,10 @@ impl Npm {
     fn pack(&self, batch: &[&Release]) -> Result<PathBuf, Error> {
         let folder = self.scratch.path().join(self.runs.fetch_add(1, Relaxed).to_string());
         let run = || {
+            let open = self.open.read();
             fs::create_dir(&folder)?;
             fs::write(folder.join("package.json"), "{}")?;
+            drop(open);
             let specs = batch.iter().map(ToString::to_string);
             let mut npm = Command::new("npm");
             npm.args(PACK).args(specs).env("PATH", &self.path);
@@ -130,6 +139,26 @@ impl Npm {
             }
         }
     }
+}
+
+/// Waits out a signal's handling, so that an interrupted fetch is not reported as a refusal.
+impl Drop for Npm {
+    fn drop(&mut self) {
+        drop(self.open.read());
+    }
+}
+
+/// Has Ctrl-C or `kill` remove a folder, and then end the process as it would have.
+fn remove_on_signal(folder: PathBuf, open: Arc<RwLock<()>>) -> io::Result<()> {
+    let mut signals = Signals::new([SIGINT, SIGTERM])?;
+    let wait = move || {
+        let Some(signal) = signals.forever().next() else { return };
+        let _closed = open.write();
+        // Each running npm can add a file in the midst of a removal.
+        while fs::remove_dir_all(&folder).is_err_and(|it| it.kind() == io::ErrorKind::DirectoryNotEmpty) {}
+        let _ = signal_hook::low_level::emulate_default_handler(signal);
+    };
+    thread::Builder::new().spawn(wait).map(drop)
 }
 
 impl Error {

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use treeseal::compare::Install;
+use treeseal::compare::{Install, Release};
 
 use crate::failure::{Failure, Outcome};
 use crate::flags::RequestFlags;
@@ -28,6 +28,10 @@ pub struct Args {
     #[arg(long)]
     fetch: bool,
 
+    /// A release that your own `overrides` chose, outside its dependents' ranges; repeatable
+    #[arg(long = "override", value_name = "NAME@VERSION")]
+    overrides: Vec<Release>,
+
     #[command(flatten)]
     request: RequestFlags,
     #[command(flatten)]
@@ -42,7 +46,7 @@ impl Args {
             tarballs.extend(expand(path).map_err(|error| Failure::file(path, error))?);
         }
         let install = match progress::watch(&request.progress, || Install::examine(&request)) {
-            Ok(install) => install,
+            Ok(install) => install.overriding(self.overrides),
             Err(refusal) => return self.output.emit(refusal.report()),
         };
         let comparison = if self.fetch || self.tarball.is_empty() {

@@ -36,13 +36,14 @@ impl Document for Comparison {
         let identical = identical.map(|it| format!("{}, {}", count(it, "package"), count(files, "file")));
         let different =
             with(Status::Different).map(|it| format!("{}: {}", name(it), count(it.changes.len(), "file")));
-        let kinds: [(&str, Vec<String>); 6] = [
+        let kinds: [(&str, Vec<String>); 7] = [
             ("as published", identical.into_iter().collect()),
             ("script made", self.packages.iter().flat_map(copies).collect()),
             ("different", different.collect()),
             ("undeclared", names(Status::Undeclared)),
             ("uncompared", names(Status::Uncompared)),
             ("not used", self.unused_tarballs.iter().map(|path| printable(path)).collect()),
+            ("digest", self.digest.iter().map(ToString::to_string).collect()),
         ];
         if kinds.iter().any(|(_, rows)| !rows.is_empty()) {
             writeln!(out)?;
