@@ -12,6 +12,10 @@ use crate::model::path;
 /// Enough for threads to end a level together.
 const BATCHES_PER_LEVEL: usize = 64;
 
+/// A level reaches each of its folders from above, which costs more the deeper it lies. So the last
+/// level takes all that is below it, depth first. Real trees have little there.
+const LEVELS: u64 = 16;
+
 /// Looks at every entry below the roots. Fails once they hold too many, or go too deep.
 pub(crate) fn walk(
     roots: &[&Found],
@@ -31,12 +35,18 @@ pub(crate) fn walk(
 
     // Each folder of the level, as the index of its tree and its index there.
     let mut level: Vec<(usize, usize)> = (0..trees.len()).map(|tree| (tree, 0)).collect();
-    for depth in 1.. {
+    for depth in 1..=LEVELS {
         // Neighbours stay together, as they share the handles on the folders above them.
         let batches: Vec<_> = level.chunks(level.len().div_ceil(BATCHES_PER_LEVEL)).collect();
         let listings = workers.map(&batches, |cursor: &mut Cursor, batch| {
             let folders = batch.iter().map(|&(tree, node)| (&trees[tree], &trees[tree].nodes[node]));
-            folders.map(|(tree, folder)| list(cursor, tree, folder, &budget, workers)).collect::<Vec<_>>()
+            let listing = |(tree, folder)| {
+                let mut findings = Findings::default();
+                let mut list = |folder: &Node| list(cursor, tree, folder, &budget, workers, &mut findings);
+                let nodes = if depth < LEVELS { Ok(list(folder)) } else { descend(tree, folder, list) };
+                (nodes, findings)
+            };
+            folders.map(listing).collect::<Vec<_>>()
         })?;
         let listings = listings.into_iter().flatten();
         budget.check(&trees[0].folder)?;
@@ -44,9 +54,7 @@ pub(crate) fn walk(
         for ((index, _), (nodes, faults)) in std::mem::take(&mut level).into_iter().zip(listings) {
             let tree = &mut trees[index];
             findings.merge(faults);
-            if let Some(deepest) = nodes.first().filter(|_| depth > MAX_DEPTH) {
-                charge(&tree.real(deepest), "levels of folders", depth, MAX_DEPTH)?;
-            }
+            let nodes = nodes?;
             let folders = nodes.iter().enumerate().filter(|(_, node)| node.stamp.is_folder());
             level.extend(folders.map(|(at, _)| (index, tree.nodes.len() + at)));
             tree.nodes.extend(nodes);
@@ -61,6 +69,26 @@ pub(crate) fn walk(
     Ok(trees)
 }
 
+/// All that is below a folder of the last level.
+fn descend(
+    tree: &Tree,
+    folder: &Node,
+    mut list: impl FnMut(&Node) -> Vec<Node>,
+) -> Result<Vec<Node>, Finding> {
+    let mut below = Vec::new();
+    let mut pending = vec![(folder.clone(), LEVELS)];
+    while let Some((folder, depth)) = pending.pop() {
+        let nodes = list(&folder);
+        if let Some(first) = nodes.first() {
+            charge(&tree.real(first), "levels of folders", depth, MAX_DEPTH)?;
+        }
+        let folders = nodes.iter().filter(|node| node.stamp.is_folder());
+        pending.extend(folders.map(|folder| (folder.clone(), depth + 1)));
+        below.extend(nodes);
+    }
+    Ok(below)
+}
+
 /// The entries of one folder, in byte order.
 fn list(
     cursor: &mut Cursor,
@@ -68,12 +96,12 @@ fn list(
     folder: &Node,
     budget: &Budget,
     workers: &Workers,
-) -> (Vec<Node>, Findings) {
+    findings: &mut Findings,
+) -> Vec<Node> {
     let real = tree.real(folder);
     let mut nodes = Vec::new();
-    let mut findings = Findings::default();
     if budget.is_spent() || workers.progress.is_cancelled() {
-        return (nodes, findings);
+        return nodes;
     }
     let listed = cursor.list(&real, &folder.stamp, |name, stamp: Stamp| {
         match name.to_str() {
@@ -95,7 +123,7 @@ fn list(
         }
     }
     nodes.sort_unstable_by(|a, b| a.path.cmp(&b.path));
-    (nodes, findings)
+    nodes
 }
 
 /// What all threads have used of the limits. A listing stops in mid-folder once either is spent.

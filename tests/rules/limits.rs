@@ -63,6 +63,24 @@ fn depth_ends_at_128() {
 }
 
 #[test]
+fn every_depth_is_walked_once_and_judged() {
+    let world = World::new();
+    for depth in 0..40 {
+        for branch in ["a", "b"] {
+            world.write(root(&format!("{}{branch}/file", "d/".repeat(depth))), "");
+        }
+    }
+    let mut request = world.request();
+    request.options.limits.max_files = 6 + 39 + 40 * 4;
+    assert_eq!(verified(&request).report().file_count, 4 + 40 * 2);
+    request.options.limits.max_files -= 1;
+    oversized(&request, "204");
+
+    (0..40).for_each(|depth| drop(world.link(root(&format!("{}link", "d/".repeat(depth))), "a")));
+    assert_eq!(world.refused(Code::RedirectingSymlink).findings().len(), 40);
+}
+
+#[test]
 fn a_manifest_ends_at_four_mebibytes() {
     for folder in ["", "node_modules/unused/"] {
         let world = World::new();
