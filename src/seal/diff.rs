@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::write;
 use crate::model::change::{Change, Changes, FileChange, PackageChange, PropertyChange, Release, merge};
 use crate::model::digest::Digest;
 use crate::model::inventory::{Content, Inventory, Package, Root};
@@ -24,7 +25,25 @@ pub(super) fn between((old_properties, old): State, (new_properties, new): State
         packages.extend(in_root(label, old, new));
     }
     packages.sort_by_key(|it| (it.old == it.new, it.new.is_none(), it.old.is_none()));
-    Changes { properties, packages }
+    let mut changes = Changes { properties, packages };
+    if changes.is_empty() {
+        let descriptions = merge(descriptions(&old), descriptions(&new));
+        changes.properties.extend(descriptions.map(|(name, old, new)| PropertyChange { name, old, new }));
+    }
+    changes
+}
+
+/// What is said of each package. Reviewers read it, and no digest covers it, so a seal could misstate it.
+fn descriptions(roots: &BTreeMap<&str, &Root>) -> BTreeMap<String, String> {
+    let packages = roots.values().flat_map(|root| root.packages.iter().map(|package| (&root.label, package)));
+    packages
+        .map(|(root, it)| (format!("description of {}", place(root, &it.folder)), write::json(it)))
+        .collect()
+}
+
+/// A folder of a root, for a person.
+pub(super) fn place(root: &str, folder: &str) -> String {
+    path::join(if root.is_empty() { "[owner]" } else { root }, folder)
 }
 
 /// The digests have the last word, whatever a listing of differences may overlook.

@@ -10,6 +10,7 @@ use std::ffi::OsString;
 use std::io;
 use std::path::PathBuf;
 
+use self::diff::place;
 use crate::examine::examine;
 use crate::model::change::Changes;
 use crate::model::code::Code;
@@ -191,7 +192,6 @@ fn properties(kind: Kind, runtime: &Runtime, inventory: &Inventory) -> BTreeMap<
     runtime.interpreter.iter().for_each(|digest| add("interpreter".into(), digest.to_string()));
     runtime.libraries.iter().for_each(|(name, digest)| add(format!("library {name}"), digest.to_string()));
 
-    let place = |root: &str, folder: &str| path::join(if root.is_empty() { "[owner]" } else { root }, folder);
     for root in &inventory.roots {
         for edge in &root.uses {
             let name = format!("dependency {} of {}", edge.name, place(&root.label, &edge.from));

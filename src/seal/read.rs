@@ -28,6 +28,9 @@ impl Seal {
         match header.strip_prefix(HEADER).and_then(|version| version.parse().ok()) {
             Some(VERSION) => checksum.text(&format!("{header}\n")),
             Some(version) if version > VERSION => return Err(SealError::Newer(version)),
+            _ if header.starts_with(HEADER) && header.contains('\r') => {
+                return Err(lines.malformed("the lines end in CR alone, and must end in LF or CRLF"));
+            }
             _ => return Err(SealError::NotASeal),
         }
 

@@ -12,10 +12,10 @@ fn read(text: impl AsRef<[u8]>) -> Result<Seal, SealError> {
     Seal::read(text.as_ref())
 }
 
-/// Edits the sample as someone who knows the format would, checksum included.
-fn forged(from: &str, to: &str) -> String {
-    let body = VERSION_1[..VERSION_1.rfind("end ").unwrap()].replacen(from, to, 1);
-    assert!(!VERSION_1.starts_with(&body), "the sample has no `{from}`");
+/// Edits a seal as someone who knows the format would, checksum included.
+fn forged(seal: &str, from: &str, to: &str) -> String {
+    let body = seal[..seal.rfind("end ").unwrap()].replacen(from, to, 1);
+    assert!(!seal.starts_with(&body), "the seal has no `{from}`");
     format!("{body}end blake3:{}\n", blake3::hash(body.as_bytes()))
 }
 
@@ -79,6 +79,7 @@ fn other_files_name_their_cause() {
         (VERSION_1.replace("seal 1", "seal 2").into_bytes(), "version 2 seal"),
         (VERSION_1.replace("seal 1", "seal 0").into_bytes(), "not a seal"),
         (b"{}".to_vec(), "not a seal"),
+        (VERSION_1.replace('\n', "\r").into_bytes(), "CR alone"),
         (utf16, "not UTF-8"),
         (vec![b'x'; 2 << 20], "longer than 1 MiB"),
     ] {
@@ -105,7 +106,7 @@ fn a_right_checksum_does_not_excuse_wrong_records() {
         ("root \"beside\"", "root \"\"", "share a label"),
         ("\"bindExternal\"", "\"skipChecks\"", "`skipChecks`"),
     ] {
-        let error = read(forged(from, to)).unwrap_err().to_string();
+        let error = read(forged(VERSION_1, from, to)).unwrap_err().to_string();
         assert!(error.contains("malformed at line") && error.contains(cause), "{error}");
     }
 }
@@ -131,4 +132,18 @@ fn seals_with_different_digests_always_differ() {
     assert_eq!(seal.diff(&Seal::of(&verified)).properties[0].name, "digest");
     let refusal = seal.check(&world.request()).unwrap_err();
     assert_eq!(refusal.findings()[0].code, treeseal::Code::SealMismatch);
+}
+
+#[test]
+fn a_seal_that_misstates_a_package_to_its_reviewer_does_not_check() {
+    let world = sampled();
+    let honest = Seal::of(&world.verified()).to_string();
+    assert!(read(&honest).unwrap().check(&world.request()).is_ok());
+    for (from, to, package) in [
+        (r#""version":"1.0.0""#, r#""version":"1.0.1""#, "[owner]"),
+        (r#","installScripts":{"install":"make"}"#, "", "beside"),
+    ] {
+        let refusal = read(forged(&honest, from, to)).unwrap().check(&world.request()).unwrap_err();
+        assert!(refusal.to_string().contains(&format!("description of {package}")), "{refusal}");
+    }
 }
