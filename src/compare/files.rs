@@ -166,6 +166,11 @@ impl<'a> Pair<'a> {
     fn finding(&self, file: &str, change: Change) -> Finding {
         let tarball = self.install.packages[self.source.bundler.unwrap_or(self.index)].label();
         let mut message = match change {
+            Change::Added
+                if matches!(self.package.content(file), Some(Content::Link(_) | Content::Shim(_))) =>
+            {
+                "is not the launcher that an installer writes for a command of a covered package".to_owned()
+            }
             Change::Added if path::within(NODE_MODULES, file).is_some() => "belongs to no package".to_owned(),
             Change::Added => format!("was added: it is not in {tarball}"),
             Change::Removed => format!("was removed: it is in {tarball}"),

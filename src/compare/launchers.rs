@@ -4,12 +4,15 @@ use super::install::Install;
 use crate::fs::{Found, Trail};
 use crate::model::digest::Digest;
 use crate::model::inventory::Content;
-use crate::model::path;
+use crate::model::path::{self, NODE_MODULES};
 use crate::parse::bin::Bin;
-use crate::parse::shim::{self, Program, Shim};
+use crate::parse::shim::{self, Basedir, Program, Searched, Shim};
 
 /// Linux reads this much of a shebang.
 const SHEBANG_BYTES: usize = 256;
+
+/// Where pnpm hoists a project's packages to, below that project.
+const HOISTED: &str = "/node_modules/.pnpm/node_modules";
 
 /// Whether a link or shim starts the file that a covered package publishes under that very name.
 pub(super) fn is_declared(install: &Install, real: &str, content: &Content, trail: &mut Trail) -> bool {
@@ -41,7 +44,28 @@ fn shim_target(install: &Install, real: &str, hashed: Digest, trail: &mut Trail)
     let target = trail.follow("/", path::resolve(folder, &shim.target)).ok()??;
     // Node cancels `..` against the name before it and the kernel does not, so both must agree.
     let by_kernel = trail.follow(folder, format!("./{}", shim.target)).ok()??;
-    (by_kernel.real == target.real && repeats_shebang(install, &shim, &target, trail)?).then_some(target.real)
+    let is_plain = by_kernel.real == target.real
+        && searches_nothing_else(install, &shim, folder, &target.real)
+        && repeats_shebang(install, &shim, &target, trail)?;
+    is_plain.then_some(target.real)
+}
+
+/// pnpm's `NODE_PATH` repeats the `node_modules` above the shim and its target, and adds the hoisted
+/// packages of the project that the command is in. Any other folder could supply a module.
+fn searches_nothing_else(install: &Install, shim: &Shim, folder: &str, target: &str) -> bool {
+    let is_above = |above: &str, real: &str| path::within(above, real).is_some();
+    let chain = &install.verified.report().chain;
+    shim.search_path.iter().all(|searched| {
+        let searched = match searched {
+            Searched::Absolute(text) => path::resolve("/", text),
+            Searched::Beside(text) if shim.basedir == Basedir::Real => path::resolve(folder, text),
+            _ => return false,
+        };
+        let (above, name) = path::split(&searched);
+        let is_hoisted = |project| chain.iter().any(|step| is_above(project, &step.path));
+        (name == NODE_MODULES && (is_above(above, folder) || is_above(above, target)))
+            || searched.strip_suffix(HOISTED).is_some_and(is_hoisted)
+    })
 }
 
 /// Installers copy a shim's program and flags from its target's shebang. pnpm may pin a Node instead,

@@ -28,6 +28,18 @@ pub(crate) struct Shim {
     pub program: Program,
     /// The program's arguments before the target. Nothing here has judged them.
     pub flags: Vec<String>,
+    /// What it adds to `NODE_PATH`, in every branch. Nothing here has judged that either.
+    pub search_path: Vec<Searched>,
+}
+
+/// A folder in a shim's `NODE_PATH`.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Searched {
+    Absolute(String),
+    /// Relative to `$basedir_abs`, which only a [`Basedir::Real`] template sets.
+    Beside(String),
+    /// It depends on how or where the shim is started.
+    Varying,
 }
 
 /// How a template finds its own folder.
@@ -77,8 +89,8 @@ fn parse_with(table: &str, bytes: &[u8]) -> Option<Shim> {
         "real" => Basedir::Real,
         _ => return None,
     };
-    let Skeleton { target, program, flags, .. } = skeleton;
-    Some(Shim { basedir, target, program, flags })
+    let Skeleton { target, program, flags, search_path, .. } = skeleton;
+    Some(Shim { basedir, target, program, flags, search_path })
 }
 
 /// A guess, for help text only, at the file that any shell wrapper starts: the last path on its last

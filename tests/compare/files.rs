@@ -96,7 +96,7 @@ fn a_link_in_dot_bin_must_be_a_declared_command() {
 
     world.link(bin("git"), "../inner/index.js");
     world.link(bin("tool"), "../inner/lib/x.js");
-    differs(&compare(&world), &[(".bin/git", "no package"), (".bin/tool", "no package")]);
+    differs(&compare(&world), &[(".bin/git", "not the launcher"), (".bin/tool", "not the launcher")]);
 }
 
 #[test]
@@ -128,7 +128,42 @@ fn a_shim_in_dot_bin_may_start_nothing_else() {
         plain.replace("../../bin", &format!("../../../../../../detour/../{ROOT}/bin")),
         pinned.replace(node, world.native("elsewhere/node", "true").to_str().unwrap()),
     ] {
-        differs(&with(shim), &[(".bin/acme", "no package")]);
+        differs(&with(shim), &[(".bin/acme", "not the launcher")]);
+    }
+}
+
+#[test]
+#[ignore = "needs scripts/inputs"]
+fn a_shim_in_dot_bin_may_search_only_its_own_install() {
+    let world = World::new();
+    publish(&world, ROOT);
+    let with = |release: &str, folders: &str| {
+        let sample = input("shims").join(release).join("default/node_modules/.bin/script");
+        let sample = fs::read_to_string(sample).unwrap();
+        let shim =
+            sample.replace("../.pnpm/sample@file+sample/node_modules/sample/script.js", "../../bin/cli.js");
+        // Only the branch for a caller that has a `NODE_PATH` gets the folders.
+        let line = |line: &str| match line.split_once("export NODE_PATH=") {
+            Some((_, old)) if old.contains("$NODE_PATH") => {
+                format!("export NODE_PATH=\"{folders}:$NODE_PATH\"\n")
+            }
+            Some(_) => "export NODE_PATH=/node_modules\n".to_owned(),
+            None => format!("{line}\n"),
+        };
+        world.script(root("node_modules/.bin/acme"), shim.lines().map(line).collect::<String>());
+        compare(&world)
+    };
+    let (old, new) = ("pnpm@10.34.11", "pnpm@12.31.0");
+    let own = [&root("bin/node_modules"), "lib/node_modules", "node_modules/.pnpm/node_modules"];
+    passes(&with(old, &own.map(|it| world.text(it)).join(":")));
+    passes(&with(new, "$basedir_abs/..:$basedir_abs/../../../.."));
+
+    let others = ["elsewhere/node_modules", "elsewhere/node_modules/.pnpm/node_modules", "lib"]
+        .map(|it| world.text(it));
+    let varying = ["node_modules", "$basedir/..", "/node_modules$NODE_PATH", "$basedir_abs/../../lib"];
+    let cases = others.iter().map(String::as_str).chain(varying).map(|folders| (new, folders));
+    for (release, folders) in cases.chain([(old, "$basedir_abs/..")]) {
+        differs(&with(release, folders), &[(".bin/acme", "not the launcher")]);
     }
 }
 

@@ -5,13 +5,17 @@
 //! ever stands for inert text; and it stands for the same text wherever it appears. So a script
 //! with a known skeleton runs that template's commands and no others.
 
-use super::Program;
 use super::words::{self, Piece, Word};
+use super::{Program, Searched};
 
 const TARGET: char = '\u{1}';
 const PROGRAM: char = '\u{2}';
 const PINNED_PROGRAM: char = '\u{3}';
 const SEARCH_PATH: char = '\u{4}';
+
+/// In the value of `NODE_PATH`: the shim's folder as it was invoked, and its real folder.
+const BASEDIR: char = '\u{5}';
+const REAL_BASEDIR: char = '\u{6}';
 
 pub(super) const EXPORT: &str = "export NODE_PATH=";
 const ALL_ARGUMENTS: &str = " \"$@\"";
@@ -23,6 +27,7 @@ pub(super) struct Skeleton {
     pub target: String,
     pub program: Program,
     pub flags: Vec<String>,
+    pub search_path: Vec<Searched>,
 }
 
 /// What every line that starts the target must agree on.
@@ -41,6 +46,7 @@ impl Skeleton {
         }
         let mut text = String::new();
         let mut launch = None;
+        let mut search_path = Vec::new();
         for (number, line) in script.lines().enumerate() {
             // The first line is for the kernel, which reads it from its first byte.
             let line = if number == 0 { line } else { line.trim_start_matches(' ') };
@@ -48,7 +54,9 @@ impl Skeleton {
                 continue;
             }
             if let Some(value) = line.strip_prefix(EXPORT) {
-                text.extend([EXPORT, &reduce_search_path(value)?]);
+                search_path.extend(searched(value)?);
+                text.push_str(EXPORT);
+                text.push(SEARCH_PATH);
             } else if let Some(command) = line.strip_suffix(ALL_ARGUMENTS) {
                 let (reduced, found) = reduce_launch(command)?;
                 text.extend([&reduced, ALL_ARGUMENTS]);
@@ -75,7 +83,7 @@ impl Skeleton {
                 }
             }
         };
-        Some(Self { text, target, program, flags })
+        Some(Self { text, target, program, flags, search_path })
     }
 
     /// The key of the table of known shims.
@@ -84,15 +92,30 @@ impl Skeleton {
     }
 }
 
-/// The value of a `NODE_PATH` export must be one inert word.
-fn reduce_search_path(value: &str) -> Option<String> {
+/// The folders that a `NODE_PATH` export adds to the caller's. Its value must be one inert word.
+fn searched(value: &str) -> Option<Vec<Searched>> {
     let (word, "") = words::first_word(value)? else {
         return None;
     };
-    let inert = word.pieces.iter().all(|piece| {
-        matches!(piece, Piece::Text(_) | Piece::Variable("basedir" | "basedir_abs" | "NODE_PATH"))
-    });
-    inert.then(|| SEARCH_PATH.to_string())
+    let mut list = String::new();
+    for piece in &word.pieces {
+        match piece {
+            Piece::Text(text) => list.push_str(text),
+            Piece::Variable("basedir") => list.push(BASEDIR),
+            Piece::Variable("basedir_abs") => list.push(REAL_BASEDIR),
+            Piece::Variable("NODE_PATH") => list.push(SEARCH_PATH),
+            Piece::Variable(_) => return None,
+        }
+    }
+    let folder = |entry: &str| {
+        let beside = entry.strip_prefix(REAL_BASEDIR);
+        match beside.unwrap_or(entry) {
+            rest if !rest.starts_with('/') || rest.contains(char::is_control) => Searched::Varying,
+            rest if beside.is_some() => Searched::Beside(format!(".{rest}")),
+            rest => Searched::Absolute(rest.to_owned()),
+        }
+    };
+    Some(list.split(':').filter(|entry| !entry.chars().eq([SEARCH_PATH])).map(folder).collect())
 }
 
 /// Reduces `[exec] [PROGRAM [FLAG...]] TARGET`.

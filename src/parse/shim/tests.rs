@@ -36,6 +36,9 @@ fn the_variable_parts_are_read() {
         target: "it's $a `b`.js".into(),
         program: named("/opt/é/node-22"),
         flags: vec!["--no-warnings".into()],
+        search_path: ["/srv/app/node_modules/acme/node_modules", "/srv/app/node_modules"]
+            .map(|it| Searched::Absolute(it.into()))
+            .into(),
     };
     assert_eq!(read(&script), Some(expected));
 }
