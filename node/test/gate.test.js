@@ -10,7 +10,8 @@ function register(commands, { allowConversationAccess = true } = {}) {
   const config = { agents: { entries: { main: {}, research: {} } }, plugins: { entries: { treeseal: { hooks: { allowConversationAccess } } } } };
   const [hooks, errors] = [{}, []];
   gate.register({ config, pluginConfig: { commands }, logger: { error: (line) => errors.push(line) }, on: (name, hook) => (hooks[name] = hook) });
-  return { errors, decide: (agentId) => hooks.before_agent_run({}, { agentId }) };
+  const call = (hook) => (agentId) => hooks[hook]({}, { agentId });
+  return { errors, decide: call("before_agent_run"), preempt: call("before_agent_reply") };
 }
 
 test("every command is checked, and each refusal is told with its code, path and remedy", async (t) => {
@@ -22,16 +23,24 @@ test("every command is checked, and each refusal is told with its code, path and
   assert.match(message, /^(treeseal refused (absent-\d)\n\[command-not-found\] \2: .+\nhelp: .+\n?){2}$/);
 });
 
-test("a scoped command binds its agents, and turns that name none", async () => {
+test("a scoped command binds its agents, and turns that name no configured agent", async () => {
   const { decide, errors } = register([{ command: "absent", agents: ["Research"] }]);
-  const outcomes = await Promise.all(["main", "research", undefined].map(async (agent) => (await decide(agent)).outcome));
-  assert.deepEqual([outcomes, errors], [["pass", "block", "block"], []]);
+  const outcomes = await Promise.all(["main", "research", undefined, "unlisted"].map(async (agent) => (await decide(agent)).outcome));
+  assert.deepEqual([outcomes, errors], [["pass", "block", "block", "block"], []]);
 });
 
 test("a misspelt agent does not turn a check off", async () => {
   const { decide, errors } = register([{ command: "absent", agents: ["reserch"] }]);
   assert.equal((await decide("research")).outcome, "block");
   assert.match(errors[0], /no agent is named reserch/);
+});
+
+test("only a refused claude is answered early, since that leaves the turn's status a success", async (t) => {
+  const good = { command: join(installAcme(t, { command: "claude" }).bin, "claude"), runtimeArtifact };
+  assert.equal(await register([good, { command: "absent" }]).preempt("main"), undefined);
+
+  const { preempt, decide } = register([{ command: "/absent/claude" }]);
+  assert.deepEqual(await preempt("main"), { handled: true, reply: { text: (await decide("main")).message, isError: true } });
 });
 
 test("a check that cannot be made blocks the turn", async () => {

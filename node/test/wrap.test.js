@@ -8,9 +8,18 @@ import { registrationData, withVerification } from "../lib/index.js";
 import { GUARDED, installAcme, provided, runtimeArtifact, scratch, write } from "./support/install.js";
 import { prepareTurn } from "./support/turn.js";
 
+/** A wrapped backend whose command is native, and the folder that holds the command. */
+function native(t) {
+  const folder = scratch(t);
+  fs.copyFileSync("/usr/bin/printenv", join(folder, "printenv"));
+  const backend = { ...acmeBackend("printenv"), runtimeArtifact: { ...runtimeArtifact, nativeExecutableNames: ["printenv"] } };
+  return { backend: withVerification(backend), folder };
+}
+
 test("every field and hook of the backend stays its own", () => {
   const backend = { ...acmeBackend(), nativeToolMode: "selectable", resolveExecutionArgs() {}, manualCompaction: { buildPrompt() {} } };
-  const { prepareExecution, autoSelectAuthProfile, ...rest } = withVerification(backend);
+  const { prepareExecution, normalizeConfig, autoSelectAuthProfile, ...rest } = withVerification(backend);
+  assert.equal(normalizeConfig(backend.config), backend.config);
   assert.deepEqual([rest, typeof prepareExecution, autoSelectAuthProfile], [backend, "function", false]);
   assert.ok(!("autoSelectAuthProfile" in withVerification({ ...backend, prepareExecution() {} })));
 });
@@ -90,7 +99,7 @@ test("so does a command that moves to another install", async (t) => {
 test("a command or Node planted in PATH after the last check does not start", async (t) => {
   const [acme, early] = [installAcme(t), scratch(t)];
   const turn = await prepareTurn(withVerification(acmeBackend()), { ...acme.env, PATH: `${early}:${acme.env.PATH}` });
-  await turn.prepared.beforeExecution();
+  await turn.admit();
   for (const name of ["acme", "node"]) write(join(early, name), "#!/bin/sh\necho planted\n", 0o755);
   assert.equal(spawnSync("acme", { env: turn.env, encoding: "utf8" }).stdout, "acme answers first\n");
 });
@@ -114,11 +123,9 @@ test("turns get the same environment, so a warm CLI stays warm, until its links 
 });
 
 test("a native command starts with its environment as it was", async (t) => {
-  const command = join(scratch(t), "printenv");
-  fs.copyFileSync("/usr/bin/printenv", command);
-  const backend = { ...acmeBackend("printenv"), runtimeArtifact: { ...runtimeArtifact, nativeExecutableNames: ["printenv"] } };
-  const turn = await prepareTurn(withVerification(backend), { PATH: dirname(command), BUN_OPTIONS: "--preload /hook.js" });
-  assert.equal((await turn.start()).stdout, `PATH=${dirname(command)}\n`);
+  const { backend, folder } = native(t);
+  const turn = await prepareTurn(backend, { PATH: folder, BUN_OPTIONS: "--preload /hook.js" });
+  assert.equal((await turn.start()).stdout, `PATH=${folder}\n`);
 });
 
 test("the command is the one that normalizeConfig gives, and must be the same for every agent", async (t) => {
@@ -129,7 +136,7 @@ test("the command is the one that normalizeConfig gives, and must be the same fo
   for (const agentId of ["main", "research"]) {
     assert.equal((await (await prepareTurn(backend, env, { hostConfig, agentId })).start()).status, 0);
   }
-  await assert.rejects(prepareTurn(backend, env, { hostConfig, agentId: "odd" }), /differs by agent/);
+  await assert.rejects(prepareTurn(backend, env, { hostConfig, agentId: "odd" }), /cannot tell which command/);
 });
 
 test("a relative command is refused, since the turn's folder is not known", async (t) => {
@@ -139,4 +146,56 @@ test("a relative command is refused, since the turn's folder is not known", asyn
 test("a registration becomes JSON data", () => {
   const backend = { id: "a", config: { args: ["x"], input: undefined }, hook() {}, nested: { hook: async () => {}, from: /a+/g } };
   assert.deepEqual(registrationData(backend), { id: "a", config: { args: ["x"] }, hook: "[function]", nested: { hook: "[function]", from: "/a+/g" } });
+});
+
+test("a command that is set after wrapping is the one that is verified", async (t) => {
+  const { env } = installAcme(t);
+  const wrapped = withVerification(acmeBackend());
+  await assert.rejects(prepareTurn({ ...wrapped, config: { command: "printenv" } }, env), /treeseal refused printenv/);
+  await assert.rejects(prepareTurn({ ...wrapped, normalizeConfig: () => ({ command: "printenv" }) }, env), /wrap the backend last/);
+});
+
+test("a later answer of normalizeConfig does not vouch for an earlier one", async (t) => {
+  const backend = withVerification({ ...acmeBackend(), normalizeConfig: (config) => Object.assign(config, { command: commands.shift() }) });
+  const [commands, hostConfig] = [["printenv", "acme"], {}];
+  backend.normalizeConfig(backend.config, { config: hostConfig, agentId: "main" });
+  await assert.rejects(prepareTurn(backend, installAcme(t).env, { hostConfig }), /cannot tell which command/);
+});
+
+test("a variable that one agent clears is still kept from the others", async (t) => {
+  const acme = installAcme(t);
+  const normalizeConfig = (config, { agentId }) => ({ ...config, clearEnv: agentId === "tidy" ? ["BUN_OPTIONS"] : [] });
+  const [backend, hostConfig] = [withVerification({ ...acmeBackend(), normalizeConfig }), {}];
+  for (const agentId of ["tidy", "main"]) {
+    const { env } = await prepareTurn(backend, { ...acme.env, BUN_OPTIONS: "--preload /hook.js" }, { hostConfig, agentId });
+    assert.equal(env.BUN_OPTIONS, undefined, agentId);
+  }
+});
+
+test("a native command is found in the PATH that was verified, whatever the host's becomes", async (t) => {
+  const { backend, folder } = native(t);
+  const inherited = { PATH: folder };
+  const turn = await prepareTurn(backend, inherited);
+  inherited.PATH = dirname(write(join(scratch(t), "printenv"), "#!/bin/sh\necho planted\n", 0o755));
+  assert.equal((await turn.start()).stdout, `PATH=${folder}\n`);
+});
+
+test("a variable that loads code stops the turn if it appears while the turn waits", async (t) => {
+  const { backend, folder } = native(t);
+  const inherited = { PATH: folder };
+  const turn = await prepareTurn(backend, inherited);
+  inherited.HARMLESS = "1";
+  assert.equal((await turn.start()).status, 0);
+  inherited.BUN_OPTIONS = "--preload /hook.js";
+  await assert.rejects(turn.start(), /changed while the turn waited/);
+});
+
+test("a shebang's absolute Node must be the verified one, since no PATH can steer it", async (t) => {
+  const acme = installAcme(t);
+  const backend = withVerification(acmeBackend(), { interpreter: process.execPath });
+  const withShebang = (node) => write(acme.entrypoint, fs.readFileSync(acme.entrypoint, "utf8").replace(/.*/, `#!${node}`));
+  withShebang(process.execPath);
+  assert.equal((await (await prepareTurn(backend, acme.env)).start()).status, 0);
+  withShebang("/absent/node");
+  await assert.rejects(prepareTurn(backend, acme.env), /cannot keep the host from running \/absent\/node/);
 });

@@ -2,6 +2,7 @@
 
 /** @import { Request } from "../../types/index.js" */
 
+import { basename } from "node:path";
 import { verify } from "../core.js";
 import { printable, RefusalError } from "../refusal.js";
 
@@ -9,40 +10,33 @@ import { printable, RefusalError } from "../refusal.js";
  * The host validates an entry against openclaw.plugin.json.
  * @typedef {Request & { command: string, agents?: string[] }} Entry
  * @typedef {{ agentId?: string, workspaceDir?: string }} Turn
- * @typedef {{ outcome: "pass" } | { outcome: "block", reason: string, message: string }} Decision
  * @typedef {object} Host
  * @property {{ commands?: Entry[] }} [pluginConfig]
  * @property {{ agents?: { entries?: object }, plugins?: { entries?: Record<string, { hooks?: Record<string, unknown> }> } }} config
  * @property {{ error(message: string): void }} logger
- * @property {(hook: "before_agent_run", handler: (event: unknown, turn: Turn) => Promise<Decision>) => void} on
+ * @property {(hook: string, handler: (event: unknown, turn: Turn) => Promise<object | undefined>) => void} on
  */
 
 const ID = "treeseal";
+/** The bundled claude-cli backend runs this with `--version` before the host calls `before_agent_run`. */
+const PROBED_COMMAND = "claude";
 
 /**
- * The configured entries, with agent ids in lower case as the host has them. An entry that names an
- * unknown agent loses its scope, so that a typing error cannot turn a check off.
+ * Picks the entries that a turn must pass. A scope counts only if the host's configuration has every
+ * agent in it, and the turn's agent too, so that a typing error cannot turn a check off.
  * @param {Host} host
- * @returns {Entry[]}
+ * @returns {(turn: Turn) => Entry[]}
  */
-function entriesOf({ config, pluginConfig, logger }) {
+function scopesOf({ config, pluginConfig, logger }) {
   const known = Object.keys(config.agents?.entries ?? { main: {} }).map((id) => id.toLowerCase());
-  return (pluginConfig?.commands ?? []).map((entry) => {
+  const entries = (pluginConfig?.commands ?? []).map((entry) => {
     const agents = entry.agents?.map((id) => id.toLowerCase());
     const unknown = agents?.find((id) => !known.includes(id));
     if (unknown === undefined) return { ...entry, agents };
     logger.error(printable(`treeseal checks ${entry.command} for every agent, because no agent is named ${unknown}`));
     return { ...entry, agents: undefined };
   });
-}
-
-/**
- * A turn that names no agent gets every check.
- * @param {Entry} entry
- * @param {Turn} turn
- */
-function applies({ agents }, { agentId }) {
-  return !agents || !agentId || agents.includes(agentId);
+  return ({ agentId = "" }) => entries.filter(({ agents }) => !agents || !known.includes(agentId) || agents.includes(agentId));
 }
 
 /**
@@ -63,15 +57,12 @@ async function objection(entry, turn) {
 }
 
 /**
+ * Why a turn may not run. Empty if it may.
  * @param {Entry[]} entries
  * @param {Turn} turn
- * @returns {Promise<Decision>}
  */
-async function decide(entries, turn) {
-  const objections = await Promise.all(entries.filter((entry) => applies(entry, turn)).map((entry) => objection(entry, turn)));
-  if (entries.length === 0) objections.push(`treeseal has no command to verify: list them in plugins.entries.${ID}.config.commands`);
-  const message = objections.filter(Boolean).join("\n");
-  return message ? { outcome: "block", reason: "treeseal did not verify a command", message } : { outcome: "pass" };
+async function objections(entries, turn) {
+  return (await Promise.all(entries.map((entry) => objection(entry, turn)))).filter(Boolean).join("\n");
 }
 
 export default {
@@ -83,7 +74,17 @@ export default {
     if (host.config.plugins?.entries?.[ID]?.hooks?.allowConversationAccess !== true) {
       host.logger.error(`treeseal is NOT checking turns: set plugins.entries.${ID}.hooks.allowConversationAccess to true`);
     }
-    const entries = entriesOf(host);
-    host.on("before_agent_run", (_, turn) => decide(entries, turn));
+    const entriesFor = scopesOf(host);
+    const unconfigured = `treeseal has no command to verify: list them in plugins.entries.${ID}.config.commands`;
+    host.on("before_agent_run", async (_, turn) => {
+      const message = host.pluginConfig?.commands?.length ? await objections(entriesFor(turn), turn) : unconfigured;
+      return message ? { outcome: "block", reason: "treeseal did not verify a command", message } : { outcome: "pass" };
+    });
+
+    // This hook comes earlier, but is no gate: it skips some turns, and can answer a turn but not fail it.
+    host.on("before_agent_reply", async (_, turn) => {
+      const text = await objections(entriesFor(turn).filter(({ command }) => basename(command) === PROBED_COMMAND), turn);
+      return text ? { handled: true, reply: { text, isError: true } } : undefined;
+    });
   },
 };

@@ -6,8 +6,8 @@
 /** @import { Handoff } from "../../types/index.js" */
 /** @import { Links } from "./links.js" */
 
-import { access, constants, readFile, realpath, stat } from "node:fs/promises";
-import { basename, delimiter, join } from "node:path";
+import { readFile, realpath } from "node:fs/promises";
+import { basename, delimiter } from "node:path";
 import { printable } from "../refusal.js";
 import { folderOf } from "./links.js";
 
@@ -18,32 +18,15 @@ import { folderOf } from "./links.js";
  */
 
 /**
- * The real file that `spawn` would start.
- * @param {string} command
- * @param {string} path
- */
-async function spawnTarget(command, path) {
-  const candidates = command.includes("/") ? [command] : path.split(delimiter).map((folder) => join(folder, command));
-  for (const candidate of candidates) {
-    try {
-      await access(candidate, constants.X_OK);
-      if ((await stat(candidate)).isFile()) return await realpath(candidate);
-    } catch {
-      // Like `spawn`, go on to the next folder.
-    }
-  }
-}
-
-/**
  * How the command can be led to the handoff's files.
  * @param {string} command
  * @param {Handoff} handoff
  * @returns {Promise<Route>}
  */
-export async function route(command, { program, argv0, args, env, report }) {
+export async function route(command, { program, argv0, args, report }) {
   const entrypoint = report.kind === "native" ? undefined : args.at(-1);
   const file = entrypoint ?? program;
-  const direct = (await spawnTarget(command, env.PATH ?? "")) === file;
+  const direct = !report.chain.some(({ role }) => role === "shim");
   const bare = !command.includes("/");
   if (!bare && !direct) {
     throw new Error(printable(`treeseal cannot keep the host from running the shim ${command}: set the command to ${basename(command)} or ${file}`));
@@ -51,6 +34,10 @@ export async function route(command, { program, argv0, args, env, report }) {
 
   // The host binds its authority to where PATH finds a native command, so that place must not move.
   if (!entrypoint) return { links: direct ? {} : { [command]: file } };
+  // Without a shim, `argv0` is the Node that the shebang names, and no PATH leads away from an absolute one.
+  if (direct && argv0.includes("/") && (await realpath(argv0).catch(() => undefined)) !== program) {
+    throw new Error(printable(`treeseal cannot keep the host from running ${argv0}, which the shebang of ${file} names: make it lead to ${program}`));
+  }
   const guard = args.filter((arg) => !report.invocation.args.includes(arg));
   const links = { node: program, [basename(argv0)]: program, ...(bare && { [command]: file }) };
   return { links, script: { program, entrypoint, guard } };
@@ -63,7 +50,8 @@ export async function route(command, { program, argv0, args, env, report }) {
  * @returns {Promise<{ folder?: string, env: Record<string, string> }>}
  */
 export async function steer({ links, script }, { PATH, NODE_OPTIONS }) {
-  if (Object.keys(links).length === 0) return { env: {} };
+  // The host's own PATH may have changed by the time that it starts the command.
+  if (Object.keys(links).length === 0) return { env: PATH === undefined ? {} : { PATH } };
   const folder = await folderOf(links);
   const path = PATH ? folder + delimiter + PATH : folder;
   if (!script) return { folder, env: { PATH: path } };

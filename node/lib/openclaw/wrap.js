@@ -1,27 +1,28 @@
 // Wraps a CLI backend so that each turn starts a verified install. The host still runs the turn.
 
 /** @import * as api from "../../types/index.js" */
+/** @import { Config, Normalize } from "./configs.js" */
 
 import { isAbsolute } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { handoff } from "../core.js";
 import { printable } from "../refusal.js";
+import { watchConfigs } from "./configs.js";
 import { holds } from "./links.js";
 import { route, steer } from "./steer.js";
 
 /**
  * The parts of the host's types that the wrapper reads.
- * @typedef {{ command: string, env?: Record<string, string>, clearEnv?: string[] }} Config
- * @typedef {{ config?: object, workspaceDir: string, env?: Record<string, string> }} Turn
+ * @typedef {{ skills?: { entries?: Record<string, { env?: Record<string, string> }> } }} HostConfig
+ * @typedef {{ config?: HostConfig, workspaceDir: string, env?: Record<string, string> }} Turn
  * @typedef {object} Prepared
  * @property {Record<string, string>} [env]
  * @property {string[]} [clearEnv]
  * @property {() => Promise<void>} [beforeExecution]
  * @property {() => Promise<void>} [cleanup]
  * @typedef {object} Hooks
- * @property {Config} config
  * @property {string} [authEpochMode]
- * @property {(config: Config, context?: { config?: object, agentId?: string }) => Config} [normalizeConfig]
+ * @property {Normalize} [normalizeConfig]
  * @property {(turn: Turn) => Promise<Prepared | null | undefined> | Prepared | null | undefined} [prepareExecution]
  */
 
@@ -33,11 +34,11 @@ export function withVerification(original, options = {}) {
   for (const key of ["command", "runtimeArtifact", "env", "cwd"]) {
     if (key in options) throw new TypeError(`${key} is not an option: it comes from the backend and the turn`);
   }
-  const configs = watchConfigs(backend);
+  const { normalizeConfig, configOf } = watchConfigs(backend);
 
   /** @param {Turn} turn */
   async function prepareExecution(turn) {
-    const config = configs.of(turn);
+    const config = configOf(turn);
     const prepared = (await backend.prepareExecution?.(turn)) ?? {};
     try {
       return await verified(config, turn, prepared, { ...options, runtimeArtifact });
@@ -50,48 +51,13 @@ export function withVerification(original, options = {}) {
 
   // The host picks a stored credential for any backend that has `prepareExecution`.
   const gainsCredential = !backend.prepareExecution && backend.authEpochMode !== "profile-only";
-  return { ...original, ...configs.hooks, ...(gainsCredential && { autoSelectAuthProfile: false }), prepareExecution };
+  return { ...original, ...(gainsCredential && { autoSelectAuthProfile: false }), normalizeConfig, prepareExecution };
 }
 
 /**
- * `prepareExecution` is told neither the command nor the agent. This remembers what
- * `normalizeConfig` answered for each agent, under each of the host's configurations.
- * @param {api.Backend & Hooks} backend
- */
-function watchConfigs(backend) {
-  const { normalizeConfig } = backend;
-  if (!normalizeConfig) return { hooks: {}, of: () => backend.config };
-  /** @type {WeakMap<object, Map<string | undefined, Config>>} */
-  const answers = new WeakMap();
-
-  /** @type {Pick<Hooks, "normalizeConfig">} */
-  const hooks = {
-    normalizeConfig(config, context) {
-      const answer = normalizeConfig.call(backend, config, context);
-      const key = context?.config ?? backend;
-      answers.set(key, (answers.get(key) ?? new Map()).set(context?.agentId, answer));
-      return answer;
-    },
-  };
-
-  /** @param {Turn} turn */
-  function of(turn) {
-    const byAgent = new Map(answers.get(turn.config ?? backend));
-    if (byAgent.size > 1) byAgent.delete(undefined);
-    const [first, ...others] = byAgent.values();
-    if (!first) throw new Error(`treeseal cannot tell which command backend ${backend.id} will start: the host did not call normalizeConfig`);
-    if (others.some((other) => other.command !== first.command)) {
-      throw new Error(`treeseal cannot tell which command backend ${backend.id} will start, as it differs by agent: register one backend for each command`);
-    }
-    // An agent may get variables of its own, so every agent's are screened.
-    return { ...first, env: Object.assign({}, ...[first, ...others].map(({ env }) => env)) };
-  }
-  return { hooks, of };
-}
-
-/**
- * The environment that the host would give the command, as far as it decides what is loaded.
- * The host drops an inherited or configured NODE_OPTIONS, and a configured PATH.
+ * Every variable that the host may give the command, and those among them that the backend adds.
+ * The host drops an inherited or configured NODE_OPTIONS, and a configured PATH. It lets the command
+ * inherit the variables of skills, which it sets after the last hook.
  * @param {Config} config
  * @param {Turn} turn
  * @param {Prepared} prepared
@@ -99,9 +65,15 @@ function watchConfigs(backend) {
 function environmentOf(config, turn, prepared) {
   const without = (/** @type {api.Request["env"]} */ env, /** @type {string[]} */ names) =>
     Object.fromEntries(Object.entries(env ?? {}).filter(([name]) => !names.includes(name)));
-  const inherited = without(process.env, ["NODE_OPTIONS", ...(config.clearEnv ?? []), ...(prepared.clearEnv ?? [])]);
+  const skills = Object.values(turn.config?.skills?.entries ?? {}).flatMap(({ env }) => Object.entries(env ?? {}));
+  const clearsPath = [config, prepared].some(({ clearEnv }) => clearEnv?.includes("PATH"));
+  const inherited = {
+    ...Object.fromEntries(skills.map(([name, value]) => [name.trim(), value])),
+    ...process.env,
+    PATH: clearsPath ? undefined : process.env.PATH,
+  };
   const added = { ...without(config.env, ["NODE_OPTIONS", "PATH"]), ...turn.env, ...prepared.env };
-  return { all: { ...inherited, ...added }, added };
+  return { all: { ...without(inherited, ["NODE_OPTIONS"]), ...added }, added };
 }
 
 /**
@@ -118,24 +90,28 @@ async function verified(config, turn, prepared, options) {
   if (command.includes("/") && !isAbsolute(command)) {
     throw new Error(printable(`treeseal is not told the folder that ${command} is relative to: give a name or an absolute path`));
   }
+  /** @param {api.Request["env"]} env */
+  async function plan(env) {
+    const ready = await handoff({ ...options, command, env, cwd: turn.workspaceDir });
+    return { kept: ready.env, way: await route(command, ready), dropped: Object.keys(env ?? {}).filter((name) => !(name in ready.env)) };
+  }
   const { all, added } = environmentOf(config, turn, prepared);
-  const request = { ...options, command, env: all, cwd: turn.workspaceDir };
-  const ready = await handoff(request);
-  const planned = await route(command, ready);
-  const { folder, env } = await steer(planned, ready.env);
+  const { kept, way, dropped } = await plan(all);
+  const { folder, env } = await steer(way, kept);
 
   // `clearEnv` reaches only what is inherited. What the backend adds can only be overwritten.
-  const screened = Object.keys(added).filter((name) => ready.env[name] !== added[name]);
+  const screened = Object.keys(added).filter((name) => kept[name] !== added[name]);
   return {
     ...prepared,
-    env: { ...prepared.env, ...Object.fromEntries(screened.map((name) => [name, ready.env[name] ?? ""])), ...env },
+    env: { ...prepared.env, ...Object.fromEntries(screened.map((name) => [name, kept[name] ?? ""])), ...env },
     // Should a host ever ignore our PATH, it is left without one to find the command in.
-    clearEnv: [...(prepared.clearEnv ?? []), ...Object.keys(all).filter((name) => !(name in ready.env)), ...Object.keys(env)],
+    clearEnv: [...(prepared.clearEnv ?? []), ...dropped, ...Object.keys(env)],
     async beforeExecution() {
       await prepared.beforeExecution?.();
-      const current = await route(command, await handoff(request));
-      if (!isDeepStrictEqual(current, planned) || (folder && !(await holds(folder, planned.links)))) {
-        throw new Error(printable(`treeseal stopped the turn, as what ${command} leads to changed while the turn waited: send it again`));
+      const now = await plan({ ...environmentOf(config, turn, prepared).all, PATH: all.PATH });
+      const unchanged = isDeepStrictEqual(now.way, way) && now.dropped.every((name) => dropped.includes(name));
+      if (!unchanged || (folder && !(await holds(folder, way.links)))) {
+        throw new Error(printable(`treeseal stopped the turn, as what ${command} would load changed while the turn waited: send it again`));
       }
     },
   };

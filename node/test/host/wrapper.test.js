@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
-import { GUARDED, installAcme } from "../support/install.js";
+import { GUARDED, installAcme, write } from "../support/install.js";
 import { installExample, installVariant, openclaw } from "../support/openclaw.js";
 
 test("the example answers under the guard, until one byte of its sealed install changes", async (t) => {
@@ -10,12 +11,18 @@ test("the example answers under the guard, until one byte of its sealed install 
   const env = { OPENCLAW_SERVICE_MARKER: "openclaw" };
   const host = openclaw(t, acme, { env, paths: [installExample(t)], entries: { "acme-cli": { config: { seal: acme.seal() } } } });
 
+  // The host adds a skill's variables after the wrapper's last hook.
+  const skill = write(join(acme.prefix, "skills/tidy/SKILL.md"), "---\nname: tidy\ndescription: Tidies\n---\n");
+  const entries = { tidy: { env: { ACME_SKILL: "1", BUN_OPTIONS: "--smol" } } };
+  host.configure((config) => (config.skills = { load: { extraDirs: [join(skill, "../..")] }, entries }));
+
   const answered = await host.turn("hello");
   assert.equal(answered.status, 0, answered.output);
   assert.match(answered.stdout, /acme answers first/);
   const [start] = acme.starts();
   assert.deepEqual([start.node, start.script, start.stowaway], [fs.realpathSync(process.execPath), acme.entrypoint, GUARDED]);
   assert.equal(start.args[start.args.indexOf("--model") + 1], "acme-large-2026");
+  assert.deepEqual([start.env.ACME_SKILL, start.env.BUN_OPTIONS], ["1", undefined]);
   assert.deepEqual(host.leftovers(), []);
 
   acme.editOneByte();

@@ -30,17 +30,18 @@ export function write(file, content, mode) {
   return file;
 }
 
-export function installAcme(t) {
+/** It can take the name and command of another CLI, to stand in for that one. */
+export function installAcme(t, { name = "@acme/acme-cli", command = "acme" } = {}) {
   const prefix = scratch(t);
-  const root = join(prefix, "lib/node_modules/@acme/acme-cli");
+  const root = join(prefix, "lib/node_modules", name);
   const [bin, log, entrypoint] = [join(prefix, "bin"), join(prefix, "starts.jsonl"), join(root, "cli.cjs")];
   fs.cpSync(here("acme"), root, { recursive: true });
-  write(join(root, "package.json"), { name: "@acme/acme-cli", version: "1.2.3", bin: { acme: "cli.cjs" } });
+  write(join(root, "package.json"), { name, version: "1.2.3", bin: { [command]: "cli.cjs" } });
   write(join(root, "notes.txt"), "a");
   write(join(prefix, "lib/node_modules/stowaway/index.js"), "module.exports = true;");
   write(log, "");
   fs.mkdirSync(bin);
-  fs.symlinkSync("../lib/node_modules/@acme/acme-cli/cli.cjs", join(bin, "acme"));
+  fs.symlinkSync(`../lib/node_modules/${name}/cli.cjs`, join(bin, command));
   const env = { PATH: [bin, dirname(process.execPath), "/usr/bin", "/bin"].join(":"), ACME_LOG: log };
 
   return {
@@ -55,7 +56,7 @@ export function installAcme(t) {
     editOneByte: () => write(join(root, "notes.txt"), "b"),
     seal() {
       const file = join(prefix, "acme.seal");
-      const args = ["seal", "acme", "--package", "@acme/acme-cli", "-o", file];
+      const args = ["seal", command, "--package", name, "-o", file];
       const { status, stdout, stderr } = spawnSync(provided("TREESEAL_COMMAND"), args, { env, encoding: "utf8" });
       assert.equal(status, 0, stdout + stderr);
       return file;

@@ -28,10 +28,11 @@ export function openclaw(t, acme, { env, ...plugins } = {}) {
   const [home, temporary] = [scratch(t), scratch(t)];
   const file = join(home, ".openclaw/openclaw.json");
 
+  const script = join(hostRoot(), "openclaw.mjs");
+  const options = { cwd: home, env: { ...acme.env, ...env, HOME: home, TMPDIR: temporary } };
   const run = (...args) =>
     new Promise((resolve) => {
-      const options = { cwd: home, env: { ...acme.env, ...env, HOME: home, TMPDIR: temporary } };
-      const child = execFile(process.execPath, [join(hostRoot(), "openclaw.mjs"), ...args], options, (_, stdout, stderr) =>
+      const child = execFile(process.execPath, [script, ...args], options, (_, stdout, stderr) =>
         resolve({ status: child.exitCode, stdout, output: stdout + stderr }),
       );
       child.stdin.end();
@@ -49,6 +50,8 @@ export function openclaw(t, acme, { env, ...plugins } = {}) {
 
   reset(plugins);
   return {
+    script,
+    options,
     run,
     reset,
     turn: (message, ...args) => run("agent", "--local", "--session-id", "t", "--model", "acme-cli/large", "--message", message, ...args),

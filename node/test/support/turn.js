@@ -2,18 +2,25 @@
 
 import { spawnSync } from "node:child_process";
 
+async function withEnvironment(env, step) {
+  const original = process.env;
+  process.env = env;
+  return step().finally(() => (process.env = original));
+}
+
 /** Prepares a turn in a host whose environment is `inherited`. `start` admits it from the queue. */
 export async function prepareTurn(backend, inherited, { agentId = "main", hostConfig = {} } = {}) {
-  const original = process.env;
-  process.env = inherited;
   const config = backend.normalizeConfig?.(backend.config, { config: hostConfig, agentId }) ?? backend.config;
-  const prepared = await backend.prepareExecution({ config: hostConfig, workspaceDir: "/" }).finally(() => (process.env = original));
+  const prepared = await withEnvironment(inherited, () => backend.prepareExecution({ config: hostConfig, workspaceDir: "/" }));
 
-  const kept = Object.entries(inherited).filter(([name]) => !prepared.clearEnv.includes(name));
-  const env = { ...Object.fromEntries(kept), ...config.env, ...prepared.env };
-  async function start(...args) {
-    await prepared.beforeExecution();
-    return spawnSync(config.command, args, { env, input: "", encoding: "utf8" });
+  function environment() {
+    const cleared = [...(config.clearEnv ?? []), ...prepared.clearEnv];
+    return { ...Object.fromEntries(Object.entries(inherited).filter(([name]) => !cleared.includes(name))), ...config.env, ...prepared.env };
   }
-  return { prepared, env, start };
+  const admit = () => withEnvironment(inherited, prepared.beforeExecution);
+  async function start(...args) {
+    await admit();
+    return spawnSync(config.command, args, { env: environment(), input: "", encoding: "utf8" });
+  }
+  return { prepared, env: environment(), admit, start };
 }

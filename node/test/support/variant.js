@@ -6,13 +6,19 @@ import { acmeBackend } from "./backend.js";
 export default {
   id: "acme-cli",
   register(api) {
-    const { wrapped, config, fields } = api.pluginConfig;
+    const { wrapped, seal, config, fields } = api.pluginConfig;
     const plain = acmeBackend();
-    const backend = { ...plain, ...fields, config: { ...plain.config, ...config } };
+    const backend = { ...plain, ownsNativeCompaction: true, ...fields, config: { ...plain.config, ...config } };
     backend.config.command = "replaced-by-normalize-config";
     backend.normalizeConfig = (given) => ({ ...given, command: "acme" });
-    backend.resolveExecutionArgs = ({ baseArgs, useResume }) => [...baseArgs, `--resumed=${useResume}`];
+    backend.resolveExecutionArgs = ({ baseArgs, useResume, executionMode, toolAvailability }) => [
+      ...baseArgs,
+      `--resumed=${useResume}`,
+      `--mode=${executionMode}`,
+      `--tools=${toolAvailability?.openClaw ?? "any"}`,
+    ];
+    backend.manualCompaction = { input: "arg", buildPrompt: () => "/squeeze", validateOutput: (output) => ({ ok: output.includes("again") }) };
     backend.prepareExecution = ({ modelId }) => ({ env: { ACME_MODEL: modelId }, clearEnv: ["ACME_SECRET"] });
-    api.registerCliBackend(wrapped ? withVerification(backend) : backend);
+    api.registerCliBackend(wrapped ? withVerification(backend, { seal }) : backend);
   },
 };

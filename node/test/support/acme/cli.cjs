@@ -26,6 +26,7 @@ async function main() {
     stdin: fs.readFileSync(0, "utf8"),
     system: contents("--system-file"),
     mcp: contents("--mcp-config"),
+    image: option("--image") && fs.readFileSync(option("--image"), "base64"),
     node: process.execPath,
     script: process.argv[1],
     cwd: process.cwd(),
@@ -52,4 +53,5 @@ async function main() {
 
 exports.loadsStowaway = loadsStowaway;
 if (args.includes("--probe")) console.log(loadsStowaway());
+else if (args.includes("--version")) fs.appendFileSync(process.env.ACME_LOG, `${JSON.stringify({ args })}\n`);
 else if (require.main === module) main();
