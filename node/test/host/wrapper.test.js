@@ -61,6 +61,15 @@ test("a fresh and a resumed turn reach the CLI as they do without the wrapper", 
   assert.deepEqual([fresh.stowaway.main, wrappedFresh.stowaway, wrappedResumed.stowaway], [true, GUARDED, GUARDED]);
 });
 
+test("a backend's own transport starts the CLI under the guard", async (t) => {
+  const acme = installAcme(t);
+  const host = openclaw(t, acme, { paths: [installVariant(t)], entries: { "acme-cli": { config: { wrapped: true, transport: true } } } });
+  const { stdout, output } = await host.turn("hello");
+  assert.match(stdout, /acme answers first/, output);
+  const [{ args, script, stowaway }] = acme.starts();
+  assert.deepEqual([args.at(-1), script, stowaway], ["--transport", acme.entrypoint, GUARDED]);
+});
+
 /** A start, less what the host makes anew for each turn: temporary files, a port, tokens and the time. */
 function comparable({ args, stdin, system, mcp, node, cwd, env }) {
   return {
