@@ -238,6 +238,18 @@ fn a_build_for_another_processor_gets_one_finding_that_names_it() {
 }
 
 #[test]
+fn a_search_through_a_folder_that_anyone_can_fill_is_refused() {
+    for first in ["shared", "shared/build/lib", "dangling"] {
+        let world = stub(&rpath(&format!("$ORIGIN/../{first}:$ORIGIN/../so")));
+        world.write("shared/other", "");
+        world.link("dangling", "shared/gone");
+        assert_covers(&world, &["so/libnode.so", "so/libuv.so"]);
+        world.chmod("shared", 0o1777);
+        assert_eq!(world.refused(Code::UntrustedWriter).findings()[0].path, world.text("shared"), "{first}");
+    }
+}
+
+#[test]
 fn a_library_that_anyone_can_replace_is_refused() {
     for (path, mode) in [("so/libuv.so", 0o666), ("so", 0o777)] {
         let world = stub(&rpath("$ORIGIN/../so"));

@@ -126,7 +126,7 @@ impl Comparison {
         findings.note(install.verified.request().progress.proceed());
 
         if !findings.is_empty() {
-            report = crate::Refusal::new(report, findings).report().clone();
+            report = crate::verify::Refusal::new(report, findings).report().clone();
         }
         Self {
             schema: SCHEMA_VERSION,

@@ -67,8 +67,21 @@ impl Trail {
 
     /// Where a path leads from a real folder, or nothing if it is missing, dangles or loops.
     pub(crate) fn follow(&mut self, folder: &str, path: impl AsRef<Path>) -> Result<Option<Found>, Fault> {
+        self.reach(folder, path.as_ref()).map(Result::ok)
+    }
+
+    /// The real folder in which a path leads nowhere, if any user can make entries there.
+    pub(crate) fn open_gap(&mut self, folder: &str, path: &str) -> Result<Option<String>, Fault> {
+        let Err(mut gap) = self.reach(folder, path.as_ref())? else { return Ok(None) };
+        gap.pop();
+        let is_open = self.look(&gap)?.is_some_and(|stamp| stamp.is_world_writable());
+        Ok(is_open.then(|| gap.to_string_lossy().into_owned()))
+    }
+
+    /// Where a path leads, or else the real path at which the way ends.
+    fn reach(&mut self, folder: &str, path: &Path) -> Result<Result<Found, PathBuf>, Fault> {
         let mut at = PathBuf::from(folder);
-        let mut ahead: Vec<OsString> = steps(path.as_ref()).collect();
+        let mut ahead: Vec<OsString> = steps(path).collect();
         let mut passed = Vec::new();
         let mut links = Vec::new();
         while let Some(step) = ahead.pop() {
@@ -80,10 +93,10 @@ impl Trail {
                 }
                 _ => at.push(step),
             }
-            let Some(stamp) = self.look(&at)? else { return Ok(None) };
+            let Some(stamp) = self.look(&at)? else { return Ok(Err(at)) };
             passed.push(at.clone().into_os_string());
             match stamp.kind() {
-                FileKind::Link if links.len() == MAX_LINKS => return Ok(None),
+                FileKind::Link if links.len() == MAX_LINKS => return Ok(Err(at)),
                 FileKind::Link => {
                     ahead.extend(steps(&self.read_link(&at)?));
                     links.push(at.to_string_lossy().into_owned());
@@ -91,7 +104,7 @@ impl Trail {
                 }
                 FileKind::Folder => {}
                 _ if ahead.is_empty() => {}
-                _ => return Ok(None),
+                _ => return Ok(Err(at)),
             }
         }
 
@@ -100,7 +113,7 @@ impl Trail {
             self.seen.entry(path).and_modify(|seen| seen.relied_on = true);
         }
         let real = at.into_os_string().into_string().map_err(Fault::not_utf8)?;
-        Ok(Some(Found { real, stamp, links }))
+        Ok(Ok(Found { real, stamp, links }))
     }
 
     /// The text of the link at `name` in an absolute folder, if that is a link.

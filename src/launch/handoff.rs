@@ -74,7 +74,11 @@ impl Handoff {
     /// A process builder. Add the command's own arguments and streams, then spawn it.
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
-        command.arg0(&self.argv0).args(&self.args).env_clear().envs(&self.env).current_dir(&self.cwd);
+        command.arg0(&self.argv0).args(&self.args).env_clear().envs(&self.env);
+        // A process can be in a folder that it may not enter, as after `sudo -u`.
+        if std::env::current_dir().ok().as_ref() != Some(&self.cwd) {
+            command.current_dir(&self.cwd);
+        }
         command
     }
 }

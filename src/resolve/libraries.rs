@@ -120,7 +120,16 @@ impl Search<'_> {
 
     fn follow(&mut self, folder: &str, name: &str) -> Result<Option<Found>, Finding> {
         self.spend()?;
-        Ok(self.trail.follow(folder, name)?)
+        let found = self.trail.follow(folder, name)?;
+        // The loader searches again at the start, and a sticky bit stops nobody from adding a file.
+        if found.is_none()
+            && let Some(gap) = self.trail.open_gap(folder, name)?
+        {
+            let message = format!("lets any user supply a library of {}", self.program.path);
+            let help = "Use a build whose library paths lead to no shared folder.";
+            return Err(Finding::new(Code::UntrustedWriter, gap, message).help(help));
+        }
+        Ok(found)
     }
 
     fn file(&mut self, folder: &str, name: &str) -> Result<Option<Found>, Finding> {

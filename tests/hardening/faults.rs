@@ -213,3 +213,15 @@ fn a_call_cancelled_while_reading_stops_reading() {
     let (read, total) = request.progress.bytes();
     assert!(0 < read && read < total, "{read} of {total}");
 }
+
+#[test]
+fn exec_starts_in_a_folder_that_it_could_not_enter() {
+    let world = World::new();
+    world.write("closed/file", "");
+    let treeseal = hand_over(&world);
+    let mut shell = capped(&world, &[], "/bin/sh");
+    shell.args(["-c", r#"cd closed && "$0" 0 . && exec "$@""#]).arg(which("chmod"));
+    let ran = unprivileged(shell.args([&treeseal, "exec", "acme", "--package", PACKAGE]));
+    world.chmod("closed", 0o755);
+    assert_eq!(ran.status, Some(0), "{ran:?}");
+}
