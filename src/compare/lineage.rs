@@ -29,6 +29,7 @@ pub(super) fn objections(install: &Install, shelf: &Shelf, trail: &mut Trail) ->
         locked: HashSet::new(),
         objections: BTreeMap::new(),
         doubts: BTreeMap::new(),
+        answered: HashSet::new(),
     };
     let mut bundled = vec![Vec::new(); count];
     for index in 0..count {
@@ -48,13 +49,20 @@ pub(super) fn objections(install: &Install, shelf: &Shelf, trail: &mut Trail) ->
         }
     }
 
-    let Walk { reached, mut objections, mut doubts, .. } = walk;
+    let Walk { reached, mut objections, doubts, answered, .. } = walk;
+    for (claim, finding) in doubts {
+        let (index, name) = &claim;
+        let is_own = install.packages[*index].release().is_some_and(|release| release.name() == name);
+        if !(answered.contains(&claim) || reached[*index] && is_own) {
+            objections.entry(*index).or_insert(finding);
+        }
+    }
     for (index, package) in install.packages.iter().enumerate().filter(|(index, _)| !reached[*index]) {
         let undeclared = || {
             let message = format!("is {}, which no published manifest asks for here", package.label());
             Finding::new(Code::UnpublishedContent, &package.folder, message)
         };
-        objections.insert(index, doubts.remove(&index).unwrap_or_else(undeclared));
+        objections.entry(index).or_insert_with(undeclared);
     }
     objections
 }
@@ -67,8 +75,11 @@ struct Walk<'a> {
     /// What each package's published shrinkwrap puts inside it, under each dependency name.
     locked: HashSet<(usize, String, Release)>,
     objections: BTreeMap<usize, Finding>,
-    /// Objections that fall if any other dependency asks for the package.
-    doubts: BTreeMap<usize, Finding>,
+    /// Objections to a package under one name. They fall if it is wanted, and the name is its own
+    /// or one that another dependency gives it.
+    doubts: BTreeMap<(usize, PackageName), Finding>,
+    /// Each package that fits a dependency, with that dependency's name.
+    answered: HashSet<(usize, PackageName)>,
 }
 
 impl Walk<'_> {
@@ -81,19 +92,21 @@ impl Walk<'_> {
     fn follow(&mut self, from: usize, name: &PackageName, ask: &Ask) {
         let install = self.install;
         for (rank, target) in install.resolve(from, name).enumerate() {
+            // Node finds the nearest. A farther one in the same root is not asked for by this.
+            if rank > 0 && install.packages[target].shares_root(&install.packages[from]) {
+                continue;
+            }
             match self.objection(from, name, ask, target) {
-                // Node finds the nearest. A farther one in the same root is not asked for by this.
-                None if rank == 0 || !install.packages[target].shares_root(&install.packages[from]) => {
+                None => {
+                    self.answered.insert((target, name.clone()));
                     self.reach(target);
                 }
-                None => {}
                 Some(finding) if rank == 0 && !ask.is_peer => {
                     self.objections.entry(target).or_insert(finding);
                     // The verdict is settled, and its own dependencies need not each be reported.
                     self.reach(target);
                 }
-                Some(finding) if rank == 0 => drop(self.doubts.entry(target).or_insert(finding)),
-                Some(_) => {}
+                Some(finding) => drop(self.doubts.entry((target, name.clone())).or_insert(finding)),
             }
         }
     }

@@ -143,3 +143,26 @@ fn an_override_admits_one_release_under_its_own_name_and_still_compares_it() {
     let range = with("inner@^2");
     assert!(range.status == Some(2) && range.stderr.contains("exact version"), "{range:?}");
 }
+
+#[test]
+fn a_peer_may_be_out_of_range_but_not_linked_to_another_package() {
+    let world = World::new();
+    let optional = json!({ "alias": "npm:aliased@1", "other": "1", "peer": "1", "plugin": "1" });
+    world.manifest(json!({ "optionalDependencies": optional }));
+    publish(&world, ROOT);
+    for (place, name) in [("alias", "aliased"), ("other", "other"), ("peer", "peer"), ("plugin", "plugin")] {
+        let folder = format!("store/{name}/node_modules/{name}");
+        let peers = if name == "plugin" { json!({ "alias": "2", "peer": "2" }) } else { json!({}) };
+        world.package(&folder, name, json!({ "peerDependencies": peers }));
+        publish(&world, &folder);
+        world.link(format!("lib/node_modules/{place}"), world.path(folder));
+    }
+    let link = |place: &str, name: &str| {
+        world.link(format!("store/plugin/node_modules/{place}"), format!("../../{name}/node_modules/{name}"));
+    };
+    link("alias", "aliased");
+    link("peer", "peer");
+    passes(&compare(&world));
+    link("peer", "other");
+    differs(&compare(&world), &[("node_modules/other", "plugin@1.0.0 asks for `peer`")]);
+}
