@@ -23,7 +23,19 @@ fn fresh_installs_raise_no_alarm() {
         passes(&compare(input("claude-native").join("bin/claude"), &[])),
         ["install-script bin/claude.exe"]
     );
-    passes(&compare(input("openclaw").join("bin/openclaw"), &["--package", "openclaw"]));
+}
+
+/// OpenClaw deletes a published marker in its install script, or when it first starts.
+#[test]
+#[ignore = "needs scripts/inputs and a registry"]
+fn openclaw_differs_at_most_by_the_marker_that_it_deletes() {
+    let marker = "lib/node_modules/openclaw/.openclaw-lifecycle-pending";
+    let ran = compare(input("openclaw").join("bin/openclaw"), &["--package", "openclaw"]);
+    if input("openclaw").join(marker).exists() {
+        passes(&ran);
+    } else {
+        differs(&ran, &[(marker, "was removed")]);
+    }
 }
 
 #[test]
