@@ -76,8 +76,10 @@ impl FromStr for Declaration {
     type Err = InvalidDeclaration;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        jsonc_parser::parse_to_serde_value(text.trim_start_matches('\u{feff}'), &Default::default())
-            .map_err(|error| InvalidDeclaration(error.to_string()))
+        let parsed: Option<Self> =
+            jsonc_parser::parse_to_serde_value(text.trim_start_matches('\u{feff}'), &Default::default())
+                .map_err(|error| InvalidDeclaration(error.to_string()))?;
+        parsed.ok_or_else(|| InvalidDeclaration("is empty; it should hold a `runtimeArtifact` object".into()))
     }
 }
 
@@ -102,7 +104,8 @@ mod tests {
             ("'a'", "'../a'", "`../a`"),
             (", }", ", packageName: 'b' }", "duplicate field `packageName`"),
             (", }", ", exactToolAvailabilityVersionPolicy: { stableMinimum: 'new' } }", "`new`"),
-            (PASTED, "", "`runtimeArtifact` object"),
+            (PASTED, "// nothing", "is empty"),
+            (PASTED, "7", "`runtimeArtifact` object"),
             (PASTED, &"[".repeat(100_000), "line 1"),
         ] {
             let error = PASTED.replace(from, to).parse::<Declaration>().unwrap_err().to_string();
