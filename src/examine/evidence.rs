@@ -118,3 +118,46 @@ impl Examiner<'_> {
         Ok(Evidence { inventory, digest, folders, invocation: subject.invocation, watch })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::code::Code;
+    use crate::model::declaration::Declaration;
+    use crate::model::request::Request;
+    use crate::resolve;
+    use crate::tree::snapshot::SharedRuntime;
+
+    /// Reads the example install, and makes one file's hashing differ as a racing writer could.
+    /// Returns the files that are then called changed.
+    fn changed_after(file: &str, race: fn(&mut crate::tree::Node, &mut Digest)) -> Vec<String> {
+        let mut request = Request::new("fixtures/bin/acme", std::env::vars_os(), env!("CARGO_MANIFEST_DIR"));
+        request.declaration = Some(Declaration::new("@acme/cli".parse().unwrap()));
+        let mut examiner = Examiner::new(&request, false);
+        let resolved = resolve::command(&request, &mut examiner.trail, &mut examiner.findings).unwrap();
+        let Reading { subject, mut trees, mut snapshot, .. } =
+            examiner.read(&resolved, &mut SharedRuntime::new()).unwrap().unwrap();
+
+        let mut files =
+            trees[0].nodes.iter_mut().filter(|node| node.stamp.is_file()).zip(&mut snapshot.trees[0]);
+        let (node, hashed) = files.find(|(node, _)| &*node.path == file).unwrap();
+        race(node, &mut hashed.digest);
+        let folder = trees[0].folder.clone();
+        examiner.require_hashed(&resolved, &subject, &Survey { trees, runtime: vec![] }, &snapshot);
+
+        let (findings, _) = examiner.findings.into_sorted();
+        assert!(findings.iter().all(|finding| finding.code == Code::ChangedWhileReading), "{findings:?}");
+        findings.iter().map(|finding| path::within(&folder, &finding.path).unwrap().to_owned()).collect()
+    }
+
+    #[test]
+    fn what_was_parsed_has_to_be_what_was_hashed() {
+        assert_eq!(changed_after(MANIFEST, |_, _| ()), [""; 0]);
+        for file in ["bin/cli.cjs", MANIFEST] {
+            assert_eq!(changed_after(file, |node, _| node.stamp.inode ^= 1), [file]);
+        }
+        for file in [MANIFEST, "node_modules/greeting/package.json"] {
+            assert_eq!(changed_after(file, |_, digest| *digest = Digest::of(b"{}")), [file]);
+        }
+    }
+}

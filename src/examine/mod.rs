@@ -36,15 +36,7 @@ pub(crate) fn examine(request: &Request, shared: &mut SharedRuntime) -> Examinat
 
 /// With `native_owner`, a native command is covered with the declared package, if that holds it.
 pub(crate) fn examine_with(request: &Request, shared: &mut SharedRuntime, native_owner: bool) -> Examination {
-    let mut examiner = Examiner {
-        request,
-        native_owner,
-        trail: Trail::new(request.options.limits),
-        manifests: Manifests::new(request.options.limits),
-        workers: Workers::new(request.threads, request.progress.clone()),
-        report: Report::blank(&request.command),
-        findings: Findings::default(),
-    };
+    let mut examiner = Examiner::new(request, native_owner);
     let evidence = examiner.run(shared);
     let Examiner { report, mut findings, .. } = examiner;
     Examination { evidence: findings.note(evidence).flatten(), report, findings }
@@ -61,7 +53,19 @@ struct Examiner<'a> {
     findings: Findings,
 }
 
-impl Examiner<'_> {
+impl<'a> Examiner<'a> {
+    fn new(request: &'a Request, native_owner: bool) -> Self {
+        Self {
+            request,
+            native_owner,
+            trail: Trail::new(request.options.limits),
+            manifests: Manifests::new(request.options.limits),
+            workers: Workers::new(request.threads, request.progress.clone()),
+            report: Report::blank(&request.command),
+            findings: Findings::default(),
+        }
+    }
+
     fn run(&mut self, shared: &mut SharedRuntime) -> Result<Option<Evidence>, Finding> {
         let resolved = resolve::command(self.request, &mut self.trail, &mut self.findings)?;
         resolved.describe(&mut self.report);

@@ -79,3 +79,30 @@ pub(crate) fn settle<'a>(started: SystemTime, stamps: impl Iterator<Item = &'a S
     std::thread::sleep((newest + TICK).duration_since(SystemTime::now()).unwrap_or_default());
     true
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn changed_at(time: SystemTime) -> Stamp {
+        let changed_ns = time.duration_since(SystemTime::UNIX_EPOCH).unwrap().as_nanos().try_into().unwrap();
+        Stamp { device: 0, inode: 0, mode: 0, owner: 0, size: 0, modified_ns: 0, changed_ns }
+    }
+
+    #[test]
+    fn the_tick_of_the_newest_change_is_waited_out() {
+        for ahead in [Duration::ZERO, TICK / 2, TICK] {
+            let started = SystemTime::now();
+            let newest = started - TICK / 2 + ahead;
+            assert!(settle(started, [newest, started - TICK].map(changed_at).iter()));
+            assert!(SystemTime::now() >= newest + TICK);
+        }
+    }
+
+    #[test]
+    fn an_old_change_or_another_clock_is_not_waited_for() {
+        let started = SystemTime::now();
+        let stamps = [started - TICK * 2, started + Duration::from_secs(3600)].map(changed_at);
+        assert!(!settle(started, stamps.iter()));
+    }
+}

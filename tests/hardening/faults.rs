@@ -78,6 +78,21 @@ fn what_an_ordinary_user_cannot_read_is_refused() {
 }
 
 #[test]
+fn a_closed_folder_on_path_is_passed_over() {
+    let mut world = World::new();
+    world.manifest(json!({ "name": "@google/gemini-cli" }));
+    world.link("bin/gemini", "acme");
+    world.native("closed/gemini", "false");
+    world.env.insert("PATH".into(), format!("{}:{}", world.text("closed"), world.env["PATH"]));
+    let treeseal = hand_over(&world);
+    world.chmod("closed", 0o000);
+    let ran = unprivileged(capped(&world, &[], &treeseal).args(["audit", "--json"]));
+    world.chmod("closed", 0o755);
+    assert_eq!(ran.status, Some(0), "{ran:?}");
+    assert_eq!(ran.json()["commands"][0]["chain"][0]["path"], world.text("bin/gemini"));
+}
+
+#[test]
 fn sixty_four_descriptors_are_enough_and_fewer_fail_closed() {
     let world = sprawling();
     let digest = world.verified().digest().to_string();

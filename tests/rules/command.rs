@@ -16,6 +16,13 @@ fn native(world: &World, listed: &[&str]) -> Request {
     request
 }
 
+/// A system program, marked as being for another processor.
+fn foreign_program() -> Vec<u8> {
+    let mut program = std::fs::read(which("true")).unwrap();
+    program[18] ^= 0x80;
+    program
+}
+
 #[test]
 fn the_report_follows_the_command_to_its_interpreter() {
     let world = World::new();
@@ -169,23 +176,24 @@ fn a_shebang_may_only_start_node_with_harmless_flags() {
 #[test]
 fn the_interpreter_is_a_native_executable_for_this_machine() {
     let world = World::new();
-    for content in
-        [&b"#!/bin/sh\n"[..], b"", &[b"\xcf\xfa\xed\xfe\x0c\0\0\x01".as_slice(), &[0; 99]].concat()]
-    {
+    for (content, said) in [
+        (&b"#!/bin/sh\n"[..], "is a wrapper"),
+        (b"", "is a wrapper"),
+        (&foreign_program(), "is built for another system"),
+    ] {
         world.script("runtime/node", content);
-        let refusal = treeseal::verify(&world.request()).unwrap_err();
-        assert!(
-            matches!(refusal.findings()[0].code, Code::UnknownScript | Code::OutsideLauncher),
-            "{refusal}"
-        );
+        let refusal = world.refused(Code::UnknownScript).to_string();
+        assert!(refusal.contains(&format!("is the interpreter, but {said}")), "{refusal}");
     }
+    world.link("runtime/node", world.native("opt/launcher", "true"));
+    assert!(world.refused(Code::OutsideLauncher).to_string().contains("not named like Node"));
 }
 
 #[test]
 fn a_native_command_must_be_listed_by_its_real_name() {
     let world = World::empty();
     world.link("bin/acme", world.native("opt/acme-real", "true"));
-    refused(&native(&world, &[]), Code::UnlistedNative);
+    assert!(refused(&native(&world, &[]), Code::UnlistedNative).to_string().contains("lists none"));
     assert!(
         refused(&native(&world, &["acme"]), Code::UnlistedNative).to_string().contains("--native acme-real")
     );
@@ -207,12 +215,17 @@ fn a_listed_link_may_lead_to_a_file_named_by_its_version() {
 #[test]
 fn a_listed_name_does_not_make_a_file_native() {
     let world = World::empty();
-    let mut foreign = std::fs::read(which("true")).unwrap();
-    foreign[18] ^= 0x80;
-    for content in [&b"echo not installed\n"[..], b"", b"\x7fELF\necho hello\n", &foreign] {
+    for content in [&b"echo not installed\n"[..], b"", b"\x7fELF\necho hello\n", &foreign_program()] {
         world.script("bin/acme", content);
         refused(&native(&world, &["acme"]), Code::UnknownScript);
     }
+}
+
+#[test]
+fn a_placeholder_for_a_program_points_to_install_scripts() {
+    let world = World::new();
+    world.script(ENTRY, "echo not installed\n");
+    assert!(world.refused(Code::UnknownScript).findings()[0].help.contains("install scripts off"));
 }
 
 #[test]
@@ -230,4 +243,22 @@ fn a_version_policy_needs_a_known_version_at_its_floor() {
     );
     world.native("bin/acme", "true");
     refused(&request, Code::UnsupportedVersion);
+}
+
+#[test]
+fn only_a_folder_can_be_admitted_by_the_load_guard() {
+    let world = World::new();
+    for folder in ["", "missing", ENTRY] {
+        let mut request = world.request();
+        request.options.allow_load.push(folder.into());
+        assert_eq!(refused(&request, Code::Unreadable).findings()[0].path, folder);
+    }
+}
+
+#[test]
+fn a_verified_command_can_be_logged_without_its_environment() {
+    let mut world = World::new();
+    world.env.insert("API_KEY".into(), "hunter2".into());
+    let logged = format!("{:?}", world.verified());
+    assert!(logged.contains(PACKAGE) && !logged.contains("hunter2"), "{logged}");
 }

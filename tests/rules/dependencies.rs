@@ -19,6 +19,7 @@ fn nested_and_absent_optional_dependencies_need_nothing_outside() {
     let names: Vec<_> =
         world.verified().report().packages.iter().map(|it| it.name.clone().unwrap()).collect();
     assert_eq!(names, [PACKAGE, "@s/b", "a"]);
+    assert_eq!(world.verified().report().packages[1].path, world.text(root("node_modules/@s/b")));
 }
 
 #[test]
@@ -41,6 +42,37 @@ fn an_empty_folder_does_not_hide_the_copy_that_require_would_find() {
     let _ = world.verified();
     world.package("lib/node_modules/dep", "dep", json!({}));
     world.refused(Code::ExternalDependency);
+}
+
+#[test]
+fn exports_or_a_main_end_the_search_even_if_they_lead_nowhere() {
+    let world = World::new();
+    world.manifest(json!({ "dependencies": { "dep": "1" } }));
+    world.package("lib/node_modules/dep", "dep", json!({}));
+    for manifest in [r#"{ "exports": "./none.js" }"#, r#"{ "main": "none.js" }"#] {
+        world.write(root("node_modules/dep/package.json"), manifest);
+        let _ = world.verified();
+    }
+    world.write(root("node_modules/dep/package.json"), r#"{ "main": "" }"#);
+    world.refused(Code::ExternalDependency);
+}
+
+#[test]
+fn a_folder_that_only_import_would_enter_is_reached() {
+    let world = World::new();
+    world.manifest(json!({ "dependencies": { "dep": "1" } }));
+    world.write("lib/node_modules/dep/deep.mjs", "");
+    assert!(world.refused(Code::ExternalDependency).to_string().contains("resolves outside the root"));
+}
+
+#[test]
+fn a_loose_file_may_not_stand_in_for_a_dependency() {
+    for name in ["dep", "dep.js", "dep.json", "dep.node"] {
+        let world = World::new();
+        world.manifest(json!({ "optionalDependencies": { "dep": "1" } }));
+        let file = world.text(world.write(format!("lib/node_modules/{name}"), ""));
+        assert!(world.refused(Code::ExternalDependency).to_string().contains(&format!("would load {file} ")));
+    }
 }
 
 #[test]
@@ -67,6 +99,14 @@ fn a_main_may_not_leave_when_it_is_read_as_a_url() {
         world.manifest(json!({ "main": main }));
         let _ = world.verified();
     }
+}
+
+#[test]
+fn a_main_that_stays_in_the_root_as_a_path_may_still_leave_as_a_url() {
+    let world = World::new();
+    world.manifest(json!({ "dependencies": { "dep": "1" } }));
+    world.package(root("node_modules/dep"), "dep", json!({ "main": "../%2e%2e/%2e%2e/x.js" }));
+    world.refused(Code::ExternalDependency);
 }
 
 #[test]
@@ -97,6 +137,19 @@ fn a_reached_manifest_must_be_whole_and_name_only_packages() {
     world.manifest(json!({ "dependencies": { "dep": "1" } }));
     world.write(root("node_modules/dep/package.json"), "[]");
     world.refused(Code::InvalidManifest);
+}
+
+#[test]
+fn resolution_goes_on_past_a_broken_manifest_and_stops_at_an_oversized_one() {
+    let world = World::new();
+    world.manifest(json!({ "dependencies": { "dep": "1", "missing": "1" } }));
+    world.write(root("node_modules/dep/package.json"), "[]");
+    let refusal = treeseal::verify(&world.request()).unwrap_err();
+    let codes: Vec<_> = refusal.findings().iter().map(|finding| finding.code).collect();
+    assert_eq!(codes, [Code::ExternalDependency, Code::InvalidManifest]);
+
+    world.write(root("node_modules/dep/package.json"), vec![b' '; 5 << 20]);
+    assert_eq!(world.refused(Code::OversizedTree).report().file_count, 0);
 }
 
 #[test]

@@ -73,6 +73,11 @@ fn the_fingerprint_binds_the_declaration_runtime_and_admitted_folders() {
     };
     request.declaration.as_mut().unwrap().native_executable_names.push("acme".into());
     differs(&request);
+    for floor in ["0.1.0", "0.2.0"] {
+        let policy = serde_json::from_value(json!({ "stableMinimum": floor })).unwrap();
+        request.declaration.as_mut().unwrap().version_policy = Some(policy);
+        differs(&request);
+    }
     request.options.allow_load.push("bin".into());
     differs(&request);
     world.native("runtime/node", "false");

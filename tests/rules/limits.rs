@@ -94,6 +94,22 @@ fn a_manifest_ends_at_four_mebibytes() {
 }
 
 #[test]
+fn manifests_are_charged_together_as_they_are_read() {
+    let world = World::new();
+    world.manifest(json!({ "dependencies": { "a": "1", "b": "1" } }));
+    for name in ["a", "b"] {
+        world.write(
+            root(&format!("node_modules/{name}/package.json")),
+            format!("{{}}{}", " ".repeat(3 << 20)),
+        );
+    }
+    let mut request = world.request();
+    request.options.limits.max_bytes = 5 << 20;
+    let refusal = refused(&request, Code::OversizedTree);
+    assert_eq!(refusal.findings()[0].path, world.text(root("node_modules/b")));
+}
+
+#[test]
 fn declared_dependencies_are_bounded() {
     let world = World::new();
     let names: serde_json::Map<_, _> = (0..25_001).map(|n| (format!("d{n}"), json!("1"))).collect();

@@ -5,6 +5,12 @@ use treeseal::Code;
 
 use crate::common::*;
 
+/// The package as `npm link` leaves it, in no `node_modules`.
+fn check_out(world: &World) {
+    std::fs::rename(world.path(ROOT), world.path("checkout")).unwrap();
+    world.link("bin/acme", "../checkout/bin/cli.js");
+}
+
 #[test]
 fn a_script_of_anything_else_is_an_outside_launcher() {
     let world = World::new();
@@ -75,6 +81,14 @@ fn a_manifest_that_matters_must_be_whole() {
 }
 
 #[test]
+fn a_manifest_between_a_checkout_and_its_script_must_be_whole() {
+    let world = World::new();
+    check_out(&world);
+    let inner = world.write("checkout/bin/package.json", "{");
+    assert_eq!(world.refused(Code::InvalidManifest).findings()[0].path, world.text(inner));
+}
+
+#[test]
 fn a_broken_installed_manifest_cannot_hand_ownership_to_an_inner_one() {
     let world = World::new();
     world.package(root("bin"), PACKAGE, json!({ "bin": { "acme": "cli.js" } }));
@@ -89,8 +103,7 @@ fn a_manifest_that_does_not_matter_may_be_broken() {
     world.write(root("node_modules/unused/package.json"), "{");
     assert_eq!(world.verified().report().packages[1].name, None);
 
-    std::fs::rename(world.path(ROOT), world.path("checkout")).unwrap();
-    world.link("bin/acme", "../checkout/bin/cli.js");
+    check_out(&world);
     world.write("package.json", "{");
     let _ = world.verified();
 }

@@ -39,6 +39,8 @@ fn a_dot_bin_link_must_reach_a_file_without_leaving() {
         "../../../outside.js",
         "../../../back.js",
         "../../../cli/lib/a.js",
+        "./../../../cli/lib/a.js",
+        "..//../../cli/lib/a.js",
         "../../lib",
         "tool",
         "none",
@@ -99,6 +101,12 @@ fn other_names_are_invalid() {
     std::fs::rename(world.path(ROOT), world.path(invalid)).unwrap();
     world.link("bin/acme", world.path(invalid).join("bin/cli.js"));
     world.refused(Code::InvalidName);
+
+    // An audit may not take a command that it cannot follow for one that is not installed.
+    world.link("bin/gemini", "acme");
+    let audit = treeseal::audit(&[], &world.request());
+    let codes: Vec<_> = audit.commands.iter().map(|it| it.report.findings[0].code).collect();
+    assert_eq!(codes, [Code::InvalidName]);
 }
 
 #[test]
