@@ -81,12 +81,12 @@ impl Cursor {
         Ok(file)
     }
 
-    /// Calls `each` with the name and stamp of every entry of a folder, until it returns `false`.
+    /// Calls `each` with the name of every entry of a folder, until it returns `false`.
     pub(crate) fn list(
         &mut self,
         path: &str,
         stamp: &Stamp,
-        mut each: impl FnMut(&OsStr, Stamp) -> bool,
+        mut each: impl FnMut(&OsStr) -> bool,
     ) -> Result<(), Fault> {
         let failed = |error| Fault::io(path, error);
         let mut buffer = self.listing.take().unwrap_or_default();
@@ -94,11 +94,7 @@ impl Cursor {
         let readable = OwnedFd::from(open_unchanged(folder, ".".as_ref(), path, stamp)?);
         let mut entries = walkdir::cursor::Dir::from(readable).read_dir(&mut buffer).map_err(failed)?;
         while let Some(entry) = entries.next() {
-            let entry = entry.map_err(failed)?;
-            let name = entry.file_name();
-            let metadata =
-                folder.symlink_metadata(name).map_err(|it| Fault::io(Path::new(path).join(name), it))?;
-            if !each(name, metadata.into()) {
+            if !each(entry.map_err(failed)?.file_name()) {
                 break;
             }
         }

@@ -1,10 +1,11 @@
 //! Lists roots in parallel, one level of folders at a time, within the limits.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::{Node, Tree};
-use crate::fs::{Cursor, Fault, FileKind, Found, Stamp, Workers};
+use crate::fs::{Cursor, Fault, FileKind, Found, Workers};
 use crate::model::finding::{Finding, Findings};
 use crate::model::limits::{Limits, MAX_DEPTH, charge};
 use crate::model::path;
@@ -98,32 +99,42 @@ fn list(
     workers: &Workers,
     findings: &mut Findings,
 ) -> Vec<Node> {
-    let real = tree.real(folder);
-    let mut nodes = Vec::new();
-    if budget.is_spent() || workers.progress.is_cancelled() {
-        return nodes;
+    let goes_on = || !budget.is_spent() && !workers.progress.is_cancelled();
+    if !goes_on() {
+        return Vec::new();
     }
-    let listed = cursor.list(&real, &folder.stamp, |name, stamp: Stamp| {
+
+    // Names are cheap, so all are charged before any is looked at.
+    let real = tree.real(folder);
+    let mut paths: Vec<Arc<str>> = Vec::new();
+    let listed = cursor.list(&real, &folder.stamp, |name| {
         match name.to_str() {
-            Some(name) => nodes.push(Node { path: path::join(&folder.path, name).into(), stamp, link: None }),
+            Some(name) => paths.push(path::join(&folder.path, name).into()),
             None => findings.push(Fault::not_utf8(Path::new(&real).join(name))),
         }
-        budget.spend(1, folder.path.len() + name.len()) && !workers.progress.is_cancelled()
+        budget.spend(1, folder.path.len() + name.len());
+        goes_on()
     });
     findings.note(listed);
 
-    for node in nodes.iter_mut().filter(|node| node.stamp.kind() == FileKind::Link) {
-        let real = tree.real(node);
-        let text = cursor
-            .read_link(&real)
-            .and_then(|text| text.into_os_string().into_string().map_err(|_| Fault::not_utf8(&real)));
-        node.link = findings.note(text).map(String::into_boxed_str);
-        if !budget.spend(0, node.link.as_deref().map_or(0, str::len)) {
-            break;
-        }
+    let mut nodes = Vec::with_capacity(paths.len());
+    for path in paths.into_iter().take_while(|_| goes_on()) {
+        nodes.extend(findings.note(look(cursor, tree, path, budget)));
     }
     nodes.sort_unstable_by(|a, b| a.path.cmp(&b.path));
     nodes
+}
+
+/// An entry that was just listed.
+fn look(cursor: &mut Cursor, tree: &Tree, path: Arc<str>, budget: &Budget) -> Result<Node, Fault> {
+    let real = path::join(&tree.folder, &path);
+    let stamp = cursor.stamp(&real)?.ok_or_else(|| Fault::changed(&real))?;
+    if stamp.kind() != FileKind::Link {
+        return Ok(Node { path, stamp, link: None });
+    }
+    let text = cursor.read_link(&real)?.into_os_string().into_string().map_err(|_| Fault::not_utf8(&real))?;
+    budget.spend(0, text.len());
+    Ok(Node { path, stamp, link: Some(text.into()) })
 }
 
 /// What all threads have used of the limits. A listing stops in mid-folder once either is spent.
@@ -134,11 +145,9 @@ struct Budget {
 }
 
 impl Budget {
-    /// Returns whether the work may go on.
-    fn spend(&self, entries: u64, path_bytes: usize) -> bool {
+    fn spend(&self, entries: u64, path_bytes: usize) {
         self.entries.fetch_add(entries, Relaxed);
         self.path_bytes.fetch_add(path_bytes as u64, Relaxed);
-        !self.is_spent()
     }
 
     fn is_spent(&self) -> bool {
