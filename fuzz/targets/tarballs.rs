@@ -17,6 +17,8 @@ use treeseal_fuzz::script::{Alphabet, meaning, spell, steps};
 
 const INSTALLED: [(&str, &str); 3] = [("a/b", "1"), ("cli.js", SCRIPT), ("package.json", MANIFEST)];
 
+const DECOY: &str = "package/cli.js";
+
 const NAMES: &Alphabet<&str> = &[
     (b'P', "package"),
     (b'j', "package.json"),
@@ -68,17 +70,21 @@ libfuzzer_sys::fuzz_target!(|script: &[u8]| {
     let mut unpacked = BTreeMap::new();
     let (mut last_header, mut is_damaged) = (None, false);
     for step in steps(script) {
-        let path = spell(NAMES, step.subject);
+        let mut path = spell(NAMES, step.subject);
         let text = meaning(CONTENTS, *step.object.first().unwrap_or(&b'1'));
         let (kind, name) = match meaning(VERBS, step.verb) {
             Verb::Entry(kind) => (kind, path.as_str()),
             Verb::Renamed(kind) => {
                 if kind == EntryType::XHeader {
                     tar.append_pax_extensions([("path", path.as_bytes())]).unwrap();
+                    // npm reads a pax header by lines, and so passes over a name that holds a newline.
+                    if path.contains('\n') {
+                        path = DECOY.into();
+                    }
                 } else {
                     append(&mut tar, kind, "././@LongLink", &format!("{path}\0"));
                 }
-                (EntryType::Regular, "package/cli.js")
+                (EntryType::Regular, DECOY)
             }
             Verb::Damage => {
                 last_header.inspect(|&at| damage(&mut tar.get_mut()[at..][..512], step.subject, step.object));
