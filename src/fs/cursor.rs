@@ -169,12 +169,18 @@ mod tests {
     use std::os::unix::fs::FileExt;
 
     use super::*;
+    use crate::model::code::Code;
+    use crate::model::finding::Finding;
+
+    fn real(path: &Path) -> String {
+        path.canonicalize().unwrap().into_os_string().into_string().unwrap()
+    }
 
     #[test]
     fn a_write_that_is_under_way_ends_before_the_first_read() {
         const SIZE: u64 = 64 << 20;
         let scratch = tempfile::NamedTempFile::new().unwrap();
-        let real = scratch.path().canonicalize().unwrap().into_os_string().into_string().unwrap();
+        let real = real(scratch.path());
         let byte_at = |file: &File, offset| {
             let mut byte = [0];
             file.read_exact_at(&mut byte, offset).unwrap();
@@ -192,5 +198,27 @@ mod tests {
             let mut file = cursor.open(&real, &stamp).unwrap();
             assert_eq!((byte_at(&file, SIZE - 1), file.stream_position().unwrap()), (1, 0));
         });
+    }
+
+    #[test]
+    fn a_fifo_in_the_place_of_a_file_or_link_is_a_change_and_blocks_nothing() {
+        let scratch = tempfile::tempdir().unwrap();
+        let path = format!("{}/pipe", real(scratch.path()));
+        rustix::fs::mkfifoat(rustix::fs::CWD, &path, rustix::fs::Mode::RWXU).unwrap();
+        let mut cursor = Cursor::default();
+        let file = Stamp { mode: 0o100_700, ..cursor.stamp(&path).unwrap().unwrap() };
+        for fault in [cursor.open(&path, &file).unwrap_err(), cursor.read_link(&path).unwrap_err()] {
+            assert_eq!(Finding::from(fault).code, Code::ChangedWhileReading);
+        }
+    }
+
+    #[test]
+    fn only_the_innermost_folders_stay_open() {
+        let scratch = tempfile::tempdir().unwrap();
+        let deep = format!("{}{}", real(scratch.path()), "/d".repeat(2 * KEPT_HANDLES));
+        std::fs::create_dir_all(&deep).unwrap();
+        let mut cursor = Cursor::default();
+        cursor.stamp(&deep).unwrap();
+        assert_eq!((cursor.handles.len(), cursor.handles.len() as u64 + 1), (KEPT_HANDLES, MAX_DESCRIPTORS));
     }
 }

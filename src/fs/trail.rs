@@ -205,4 +205,29 @@ mod tests {
         assert_eq!(follow_often("up", "../".repeat(300)), Some(Code::OversizedTree));
         assert_eq!(follow_often("still", "./".repeat(450)), Some(Code::OversizedTree));
     }
+
+    #[test]
+    fn the_disk_costs_more_than_what_was_seen_and_all_of_the_limit_can_be_spent() {
+        let scratch = tempfile::tempdir().unwrap();
+        let link = scratch.path().canonicalize().unwrap().join("link");
+        std::os::unix::fs::symlink("text", &link).unwrap();
+        let length = link.as_os_str().len() as u64;
+        let cost = length * DISK_COST + length + (length + 4) * DISK_COST;
+
+        let limit = Limits::default().max_lookup_bytes();
+        let mut trail = Trail { spent: limit - cost, ..Trail::default() };
+        assert_eq!(trail.look(&link).unwrap(), trail.look(&link).unwrap());
+        assert_eq!((trail.read_link(&link).unwrap(), trail.spent), ("text".into(), limit));
+        assert!(trail.look(&link).is_err());
+    }
+
+    #[test]
+    fn only_a_link_has_a_text() {
+        let scratch = tempfile::tempdir().unwrap();
+        let folder = scratch.path().to_str().unwrap();
+        std::os::unix::fs::symlink("./file", path::join(folder, "link")).unwrap();
+        std::fs::write(path::join(folder, "file"), "").unwrap();
+        let texts = ["link", "file", "missing"].map(|name| Trail::default().link_text(folder, name).unwrap());
+        assert_eq!(texts, [Some("./file".into()), None, None]);
+    }
 }

@@ -195,3 +195,23 @@ fn may_be_shim(node: &Node) -> bool {
         && node.stamp.is_executable()
         && node.stamp.size <= shim::MAX_BYTES as u64
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_short_executable_in_an_installers_folder_may_be_a_shim() {
+        let may_be = |path: &str, mode, size: usize| {
+            let size = size as u64;
+            let stamp = Stamp { device: 0, inode: 0, mode, owner: 0, size, modified_ns: 0, changed_ns: 0 };
+            may_be_shim(&Node { path: path.into(), stamp, link: None })
+        };
+        assert!(may_be("node_modules/.bin/tool", 0o755, shim::MAX_BYTES));
+        assert!(may_be("node_modules/dep/node_modules/.bin/tool", 0o755, 1));
+        assert!(!may_be("node_modules/.bin/tool", 0o755, shim::MAX_BYTES + 1));
+        assert!(!may_be("node_modules/.bin/tool", 0o644, 1));
+        assert!(!may_be("test/node_modules/.bin/tool", 0o755, 1));
+        assert!(!may_be("lib/bin/tool", 0o755, 1));
+    }
+}

@@ -164,3 +164,33 @@ impl Budget {
         just_past("bytes of paths", &self.path_bytes, self.limits.max_path_bytes())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_listing_charges_its_paths_and_link_texts_to_the_last_byte() {
+        let scratch = tempfile::tempdir().unwrap();
+        let root = scratch.path().canonicalize().unwrap().into_os_string().into_string().unwrap();
+        std::fs::create_dir(path::join(&root, "lib")).unwrap();
+        std::os::unix::fs::symlink("target", path::join(&root, "lib/link")).unwrap();
+        let tree = Tree { folder: root, nodes: vec![] };
+        let (limits, workers) = (Limits::default(), Workers::new(None, Arc::default()));
+
+        let list_with = |left: usize| {
+            let path_bytes = AtomicU64::new(limits.max_path_bytes() - left as u64);
+            let budget = Budget { limits, entries: AtomicU64::new(0), path_bytes };
+            let cursor = &mut Cursor::default();
+            let folder = look(cursor, &tree, "lib".into(), &budget).unwrap();
+            let nodes = list(cursor, &tree, &folder, &budget, &workers, &mut Findings::default());
+            (nodes.len(), budget.check(&tree.folder).is_ok())
+        };
+        let (name, text) = ("lib".len() + "link".len(), "target".len());
+        assert_eq!(list_with(name + text), (1, true));
+        assert_eq!(list_with(name + text - 1), (1, false));
+        assert_eq!(list_with(name), (1, false));
+        assert_eq!(list_with(name - 1), (0, false));
+        assert_eq!(list_with(0), (0, false));
+    }
+}

@@ -70,6 +70,14 @@ fn what_an_ordinary_user_cannot_read_is_refused() {
         );
     }
 
+    // What cannot be looked at is not absent.
+    world.package("lib/node_modules/@closed/dep", "@closed/dep", json!({}));
+    world.manifest(json!({ "optionalDependencies": { "@closed/dep": "1" } }));
+    world.chmod("lib/node_modules/@closed", 0o000);
+    let ran = verify();
+    world.chmod("lib/node_modules/@closed", 0o755);
+    assert!(refusal(&ran, "unreadable").contains("Permission denied"), "{ran:?}");
+
     // A home folder is often like this: it can be passed through, but not listed.
     world.chmod("lib", 0o100);
     let ran = verify();

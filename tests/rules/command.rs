@@ -51,13 +51,16 @@ fn a_command_may_be_any_kind_of_path() {
     let world = World::new();
     world.link("home/acme", "../bin/acme");
     world.link("jump", "lib/node_modules");
+    world.link("here", format!("./{ENTRY}"));
     let digest = world.verified().digest();
     for command in
-        ["./bin/acme", "bin//acme", "~/acme", "jump/../../bin/acme", ENTRY, &world.text("bin/acme")]
+        ["./bin/acme", "./here", "bin//acme", "~/acme", "jump/../../bin/acme", ENTRY, &world.text("bin/acme")]
     {
         let mut request = world.request();
         request.command = command.into();
-        assert_eq!(verified(&request).digest(), digest, "{command}");
+        let verified = verified(&request);
+        assert_eq!(verified.digest(), digest, "{command}");
+        assert_eq!(verified.report().packages[0].path, world.text(ROOT), "{command}");
     }
 }
 

@@ -138,6 +138,20 @@ fn large_files_hash_as_one_stream_around_every_split() {
 }
 
 #[test]
+fn a_large_file_is_counted_once_and_known_by_its_first_piece() {
+    let world = World::new();
+    world.write(root("addon.node"), [fs::read(which("true")).unwrap(), noise(PIECE)].concat());
+    for profile in [None, Some(treeseal::Profile::OpenClaw)] {
+        let mut request = world.request();
+        request.options.profile = profile;
+        let report = verified(&request).report().clone();
+        assert_eq!((report.native_files.len(), report.host_identity.is_some()), (1, profile.is_some()));
+        let (read, expected) = request.progress.bytes();
+        assert_eq!(read, expected);
+    }
+}
+
+#[test]
 #[ignore = "needs b3sum 1.8"]
 fn the_package_digest_is_what_the_documented_pipeline_prints() {
     let world = World::new();
