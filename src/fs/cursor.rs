@@ -163,7 +163,8 @@ fn await_write(file: &File) {
     let _ = seek(file, SeekFrom::Data(i64::MAX.cast_unsigned()));
 }
 
-#[cfg(all(test, target_os = "linux"))]
+#[cfg(test)]
+#[cfg(target_os = "linux")]
 mod tests {
     use std::io::Seek;
     use std::os::unix::fs::FileExt;
