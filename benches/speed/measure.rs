@@ -17,7 +17,8 @@ pub fn clock(work: impl FnOnce()) -> f64 {
 
 /// How many milliseconds a whole process takes. It has to succeed.
 pub fn process(command: &mut Command) -> f64 {
-    clock(|| assert!(command.stdout(Stdio::null()).status().unwrap().success(), "{command:?} failed"))
+    command.stdout(Stdio::null()).stderr(Stdio::null());
+    clock(|| assert!(command.status().unwrap().success(), "{command:?} failed"))
 }
 
 /// What a command prints. It has to succeed.

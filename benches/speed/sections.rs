@@ -88,7 +88,7 @@ pub fn commands(installs: &[Install]) {
 pub fn start(installs: &[Install]) {
     header(&["Install", "Node", "Direct", "Guarded", "`exec`"]);
     let home = tempfile::tempdir().unwrap();
-    for install in only(installs, &[TINY, GEMINI, CODEX]) {
+    for install in only(installs, &[TINY, GEMINI]) {
         for (install, node) in [(install, "default"), (&install.on_node_24(), "24")] {
             let handoff = treeseal::verify(&install.request).unwrap().handoff().unwrap();
             let invocation = install.report.invocation.as_ref().unwrap();

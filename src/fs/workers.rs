@@ -86,6 +86,34 @@ impl Workers {
     }
 
     fn pool(&self) -> Option<&ThreadPool> {
-        self.pool.get_or_init(|| ThreadPoolBuilder::new().num_threads(self.helpers).build().ok()).as_ref()
+        let start = || {
+            let pool = ThreadPoolBuilder::new().num_threads(self.helpers).start_handler(step_aside()).build();
+            // The new threads need this core for a moment, to leave it.
+            std::thread::yield_now();
+            pool.ok()
+        };
+        self.pool.get_or_init(start).as_ref()
     }
+}
+
+/// What a new thread does first: it leaves the caller's core, and may then run anywhere again.
+///
+/// Linux can start a thread on its parent's core and leave both there for 10 ms, which is a good part
+/// of a whole verification.
+#[cfg(target_os = "linux")]
+fn step_aside() -> impl Fn(usize) + Send + Sync {
+    use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
+    let taken = sched_getcpu();
+    move |_| {
+        if let Some(allowed) = sched_getaffinity(None).ok().filter(|_| taken < CpuSet::MAX_CPU) {
+            let mut others = allowed;
+            others.unset(taken);
+            let _ = sched_setaffinity(None, &others).and_then(|()| sched_setaffinity(None, &allowed));
+        }
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn step_aside() -> impl Fn(usize) + Send + Sync {
+    |_| ()
 }
