@@ -250,6 +250,21 @@ fn a_search_through_a_folder_that_anyone_can_fill_is_refused() {
 }
 
 #[test]
+fn the_way_to_a_missing_search_folder_is_held_to_the_writers_rule() {
+    let world = stub(&rpath("$ORIGIN/../shared/build/lib:$ORIGIN/../so"));
+    world.write("shared/build/other", "");
+    world.chmod("shared", 0o777);
+    assert_eq!(world.refused(Code::UntrustedWriter).findings()[0].path, world.text("shared"));
+
+    world.chmod("shared", 0o1777);
+    assert_covers(&world, &["so/libnode.so", "so/libuv.so"]);
+    // Only root can give a folder away.
+    if std::os::unix::fs::chown(world.path("shared/build"), Some(54321), None).is_ok() {
+        assert_eq!(world.refused(Code::UntrustedWriter).findings()[0].path, world.text("shared/build"));
+    }
+}
+
+#[test]
 fn a_library_that_anyone_can_replace_is_refused() {
     for (path, mode) in [("so/libuv.so", 0o666), ("so", 0o777)] {
         let world = stub(&rpath("$ORIGIN/../so"));

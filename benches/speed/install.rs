@@ -103,10 +103,10 @@ impl Install {
         runtime.map(|file| file.path.as_str()).chain([self.root()])
     }
 
-    /// Any program, with this install on PATH.
+    /// Any program, with this install on PATH and no other variable.
     pub fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        command.envs(&self.request.env);
+        command.env_clear().envs(&self.request.env);
         command
     }
 

@@ -59,6 +59,7 @@ pub fn in_turns<const N: usize>(rounds: usize, mut commands: [Command; N], prepa
 pub fn under(wrapper: &[&str], command: &Command) -> Command {
     let mut wrapped = Command::new(wrapper[0]);
     wrapped.args(&wrapper[1..]).arg(command.get_program()).args(command.get_args());
+    wrapped.env_clear().env("PATH", std::env::var_os("PATH").unwrap());
     wrapped.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
     wrapped
 }

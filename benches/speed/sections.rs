@@ -51,7 +51,7 @@ pub fn verify(installs: &[Install]) {
 
 /// Peak resident megabytes.
 pub fn memory(installs: &[Install]) {
-    header(&["Install", "OpenClaw, idle", "OpenClaw", "`verify`", "`check`", "`b3sum`", "mtree"]);
+    header(&["Install", "OpenClaw, before", "OpenClaw", "`verify`", "`check`", "`b3sum`", "mtree"]);
     for install in only(installs, &[TINY, GEMINI, CODEX, CLAUDE, LARGE]) {
         let mut openclaw = Driver::openclaw();
         openclaw.ask(&installs[0]);

@@ -67,22 +67,30 @@ impl Trail {
 
     /// Where a path leads from a real folder, or nothing if it is missing, dangles or loops.
     pub(crate) fn follow(&mut self, folder: &str, path: impl AsRef<Path>) -> Result<Option<Found>, Fault> {
-        self.reach(folder, path.as_ref()).map(Result::ok)
+        self.reach(folder, path.as_ref(), &mut Vec::new()).map(Result::ok)
     }
 
     /// The real folder in which a path leads nowhere, if any user can make entries there.
+    ///
+    /// The caller relies on the path staying absent, and so on the way to where it ends.
     pub(crate) fn open_gap(&mut self, folder: &str, path: &str) -> Result<Option<String>, Fault> {
-        let Err(mut gap) = self.reach(folder, path.as_ref())? else { return Ok(None) };
+        let mut passed = Vec::new();
+        let Err(mut gap) = self.reach(folder, path.as_ref(), &mut passed)? else { return Ok(None) };
+        self.rely_on(&mut passed);
         gap.pop();
         let is_open = self.look(&gap)?.is_some_and(|stamp| stamp.is_world_writable());
         Ok(is_open.then(|| gap.to_string_lossy().into_owned()))
     }
 
     /// Where a path leads, or else the real path at which the way ends.
-    fn reach(&mut self, folder: &str, path: &Path) -> Result<Result<Found, PathBuf>, Fault> {
+    fn reach(
+        &mut self,
+        folder: &str,
+        path: &Path,
+        passed: &mut Vec<OsString>,
+    ) -> Result<Result<Found, PathBuf>, Fault> {
         let mut at = PathBuf::from(folder);
         let mut ahead: Vec<OsString> = steps(path).collect();
-        let mut passed = Vec::new();
         let mut links = Vec::new();
         while let Some(step) = ahead.pop() {
             match step.to_str() {
@@ -109,11 +117,15 @@ impl Trail {
         }
 
         let stamp = self.look(&at)?.ok_or_else(|| Fault::changed(&at))?;
-        for path in passed {
-            self.seen.entry(path).and_modify(|seen| seen.relied_on = true);
-        }
+        self.rely_on(passed);
         let real = at.into_os_string().into_string().map_err(Fault::not_utf8)?;
         Ok(Ok(Found { real, stamp, links }))
+    }
+
+    fn rely_on(&mut self, paths: &mut Vec<OsString>) {
+        for path in paths.drain(..) {
+            self.seen.entry(path).and_modify(|seen| seen.relied_on = true);
+        }
     }
 
     /// The text of the link at `name` in an absolute folder, if that is a link.
