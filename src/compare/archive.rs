@@ -11,6 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use flate2::bufread::MultiGzDecoder;
 use tar::EntryType;
 
+use crate::fs::BUFFER_BYTES;
 use crate::model::digest::Digest;
 use crate::model::limits::{Limits, MAX_MANIFEST_BYTES, charge};
 use crate::model::progress::Progress;
@@ -34,8 +35,6 @@ const ENTRY_MEMORY: u64 = 128;
 
 /// npm looks for a CRLF shebang in this much of a file.
 const SHEBANG_BYTES: u64 = 2048;
-
-const BUFFER_BYTES: usize = 128 * 1024;
 
 /// A tarball that cannot be used. `Display` is safe to show.
 #[derive(Debug, thiserror::Error)]
@@ -150,7 +149,7 @@ impl<'a> Reader<'a> {
 
     fn reserve(&self, lease: &mut Lease, bytes: u64) -> io::Result<()> {
         lease.bytes += bytes;
-        let limit = self.limits.max_files.max(Limits::default().max_files).saturating_mul(MEMORY_PER_FILE);
+        let limit = self.limits.scale().saturating_mul(MEMORY_PER_FILE);
         let used = self.memory.fetch_add(bytes, Relaxed) + bytes;
         within("bytes of names and manifests, with the other tarballs", used, limit)
     }

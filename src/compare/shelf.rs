@@ -78,8 +78,11 @@ impl<'a> Shelf<'a> {
                 let cause = "has a package.json with no valid name and version".to_owned();
                 return Err(InvalidTarball { path: path.clone(), cause });
             };
-            let is_used = installed.contains(&release).then(|| lease.keep()).is_some();
-            Ok(is_used.then(|| (release, Tarball { listing, given: Some(path.clone()), bundles })))
+            if !installed.contains(&release) {
+                return Ok(None);
+            }
+            lease.keep();
+            Ok(Some((release, Tarball { listing, given: Some(path.clone()), bundles })))
         });
         for (path, read) in read {
             match read? {

@@ -34,9 +34,14 @@ impl Default for Limits {
 }
 
 impl Limits {
+    /// What the derived limits grow with. Lowering `max_files` does not lower them.
+    pub(crate) fn scale(self) -> u64 {
+        self.max_files.max(Self::default().max_files)
+    }
+
     /// The most bytes in all covered paths together.
     pub(crate) fn max_path_bytes(self) -> u64 {
-        self.max_files.max(Self::default().max_files).saturating_mul(PATH_BYTES_PER_ENTRY)
+        self.scale().saturating_mul(PATH_BYTES_PER_ENTRY)
     }
 
     /// The most bytes in all the paths that resolution steps through. The largest known CLI takes 7 MB.
@@ -46,7 +51,7 @@ impl Limits {
 
     /// The most dependency declarations to resolve. The largest known CLI has under 2,000.
     pub(crate) fn max_dependencies(self) -> u64 {
-        self.max_files.max(Self::default().max_files) / 10
+        self.scale() / 10
     }
 }
 
