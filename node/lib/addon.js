@@ -2,6 +2,7 @@
 
 import { createRequire } from "node:module";
 import { setImmediate } from "node:timers/promises";
+import { addonPath } from "./binaries.js";
 
 /**
  * @typedef {object} Call
@@ -25,12 +26,11 @@ let running = 0;
  * @returns {(new () => Call) | Error}
  */
 function load() {
-  const platform = `${process.platform}-${process.arch}`;
   try {
-    return createRequire(import.meta.url)(`../treeseal.${platform}.node`).Call;
+    return createRequire(import.meta.url)(addonPath()).Call;
   } catch (cause) {
-    const [reason] = String(cause).split("\n");
-    return new Error(`this treeseal package has no working addon for ${platform} (${reason}): build it here, with \`npm pack\``, { cause });
+    const [reason] = /** @type {Error} */ (cause).message.split("\n");
+    return new Error(`treeseal has no working addon: ${reason}`, { cause });
   }
 }
 

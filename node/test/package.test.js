@@ -25,9 +25,9 @@ test("it verifies, in the process's own environment", async (t) => {
 
 test("without its addon it still imports, and every call rejects", (t) => {
   const folder = installExample(t);
-  fs.rmSync(join(folder, `node_modules/treeseal/treeseal.${process.platform}-${process.arch}.node`));
+  fs.rmSync(join(folder, "node_modules/treeseal/native"), { recursive: true });
   const script = `import { verify } from "treeseal"; verify({ command: "acme" }).catch((error) => console.log(error.message));`;
-  assert.match(evaluate(folder, script).stdout, /no working addon for .*npm pack/);
+  assert.match(evaluate(folder, script).stdout, /no working addon: .*npm pack/);
 });
 
 test("its types describe every key of real answers", async (t) => {

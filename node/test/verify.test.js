@@ -5,6 +5,7 @@ import fs from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { test } from "node:test";
+import { addonPath } from "../lib/binaries.js";
 import { Worker } from "node:worker_threads";
 import { run } from "../lib/addon.js";
 import { handoff, RefusalError, verify } from "../lib/index.js";
@@ -16,7 +17,7 @@ function commandLineReport(acme) {
 }
 
 function watchStarts(t) {
-  const { Call } = createRequire(import.meta.url)(`../treeseal.${process.platform}-${process.arch}.node`);
+  const { Call } = createRequire(import.meta.url)(addonPath());
   return t.mock.method(Call.prototype, "run");
 }
 
