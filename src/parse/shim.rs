@@ -10,8 +10,6 @@ mod words;
 
 use skeleton::{EXPORT, Skeleton};
 
-use crate::model::path;
-
 /// No longer file is a shim. The longest template is 5 kB, and repeats a path about a dozen times.
 pub(crate) const MAX_BYTES: usize = 64 * 1024;
 
@@ -117,22 +115,37 @@ pub(crate) fn portable(bytes: &[u8], folder: &str) -> Option<Vec<u8>> {
 }
 
 fn relocate(script: &str, folder: &str) -> String {
+    let folder = format!("{folder}/");
+    let in_single_quotes = folder.replace('\'', r"'\''");
+    let depth = slashes(&folder);
     let mut form = String::with_capacity(script.len());
-    for line in script.split_inclusive('\n') {
+    for mut line in script.split_inclusive('\n') {
         let exported = line.trim_start_matches(' ').strip_prefix(EXPORT);
-        if exported.is_none() && !line.starts_with("# cmd-shim-target=") {
-            form.push_str(line);
-            continue;
-        }
-        let single_quoted = exported.is_some_and(|value| value.starts_with('\''));
-        let mut line = line.to_owned();
-        for (levels, ancestor) in path::ancestors(folder).take_while(|&it| it != "/").enumerate() {
-            let spelling = ancestor.replace('\'', if single_quoted { r"'\''" } else { "'" });
-            for before in ['=', ':', '"', '\''] {
-                line = line.replace(&format!("{before}{spelling}/"), &format!("{before}\0{levels}\0/"));
+        if exported.is_some() || line.starts_with("# cmd-shim-target=") {
+            let spelling =
+                if exported.is_some_and(|it| it.starts_with('\'')) { &in_single_quotes } else { &folder };
+            // Each match is passed over whole, so the work is linear however deep the folder lies.
+            while let Some(before) = line.find(['=', ':', '"', '\'']) {
+                form.push_str(&line[..=before]);
+                line = &line[before + 1..];
+                if let Some(ancestor) = shared_folder(line, spelling) {
+                    form.push_str(&format!("\0{}\0", depth - slashes(ancestor) - 1));
+                    line = &line[ancestor.len()..];
+                }
             }
         }
-        form.push_str(&line);
+        form.push_str(line);
     }
     form
+}
+
+/// The deepest folder, other than `/`, that two texts both start with and go on from with a `/`.
+fn shared_folder<'a>(text: &'a str, other: &str) -> Option<&'a str> {
+    let shared = text.bytes().zip(other.bytes()).take_while(|(a, b)| a == b).count();
+    let end = text.as_bytes()[..shared].iter().rposition(|&byte| byte == b'/')?;
+    (end > 0).then(|| &text[..end])
+}
+
+fn slashes(path: &str) -> usize {
+    path.bytes().filter(|&byte| byte == b'/').count()
 }

@@ -2,7 +2,7 @@
 
 #![allow(dead_code, reason = "each test binary uses a part")]
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
@@ -29,6 +29,12 @@ pub fn which(name: &str) -> PathBuf {
     let folders = std::env::split_paths(&std::env::var_os("PATH").unwrap()).collect::<Vec<_>>();
     let found = folders.iter().map(|folder| folder.join(name)).find(|path| path.is_file());
     found.unwrap_or_else(|| panic!("the tests need `{name}` on PATH")).canonicalize().unwrap()
+}
+
+/// Fails a test that has to act as a second user, and cannot.
+#[track_caller]
+pub fn require_root() {
+    assert!(rustix::process::geteuid().is_root(), "this test needs root");
 }
 
 /// Installs one of the pinned inputs if need be, and returns its folder.
@@ -131,6 +137,16 @@ impl World {
         path
     }
 
+    /// Has the cmd-shim that comes with npm write its shim for a script.
+    pub fn shim(&self, path: impl AsRef<Path>, target: impl AsRef<Path>) -> PathBuf {
+        let path = self.clear(path);
+        let write = "const [, npm, ...paths] = process.argv; module.constructor.createRequire(npm)('cmd-shim')(...paths)";
+        let mut node = Command::new(which("node"));
+        let ran = Ran::of(node.args(["-e", write]).arg(which("npm")).arg(self.path(target)).arg(&path));
+        assert_eq!(ran.status, Some(0), "the tests need npm's own `npm` on PATH: {ran:#?}");
+        path
+    }
+
     pub fn fifo(&self, path: impl AsRef<Path>) {
         assert!(Command::new("mkfifo").arg(self.clear(path)).status().unwrap().success());
     }
@@ -221,7 +237,8 @@ pub fn verified(request: &Request) -> Verified {
 #[track_caller]
 pub fn refused(request: &Request, code: Code) -> Refusal {
     let refusal = treeseal::verify(request).expect_err("verified");
-    assert!(refusal.findings().iter().all(|finding| finding.code == code), "not only {code}:\n{refusal}");
+    let codes = BTreeSet::from_iter(refusal.findings().iter().map(|finding| finding.code));
+    assert!(codes == [code].into(), "not exactly {code}:\n{refusal}");
     let report = refusal.report();
     assert!(report.digest.is_none() && report.fingerprint.is_none() && report.invocation.is_none());
     refusal

@@ -179,6 +179,21 @@ fn a_search_for_many_dependencies_from_deep_down_is_bounded() {
     refusal(&verify(&world, &ROOMY, &[]), "oversized-tree");
 }
 
+/// The paths in a shim's comments are compared with each folder above it.
+#[test]
+fn a_padded_shim_deep_down_costs_no_more_than_its_bytes() {
+    let world = World::new();
+    let folder = root(&format!("node_modules/{}/", "p".repeat(100)).repeat(30));
+    let shim = fs::read_to_string(world.shim("shim", ENTRY)).unwrap();
+    world.script(format!("{folder}node_modules/.bin/tool"), shim + &"# cmd-shim-target=\n".repeat(3300));
+    let mut seal = capped(&world, &["--cpu=2"], TREESEAL);
+    assert_eq!(Ran::of(seal.args(["seal", "acme", "--package", PACKAGE, "-o", "seal"])).status, Some(0));
+    assert!(
+        fs::read_to_string(world.path("seal")).unwrap().contains("\nshim "),
+        "it was not taken for a shim"
+    );
+}
+
 /// Each link leads through 39 more, and each of those through 800 folders.
 #[test]
 fn a_maze_of_links_is_bounded() {

@@ -8,7 +8,7 @@ use serde_json::json;
 use treeseal::report::Role;
 use treeseal::{Code, Declaration, Request};
 
-use crate::common::{PACKAGE, Ran, SHEBANG, World, input, refused, verified, which};
+use crate::common::{ENTRY, PACKAGE, Ran, SHEBANG, World, input, refused, verified, which};
 
 const BIN: &str = "project/node_modules/.bin";
 
@@ -34,7 +34,10 @@ fn request(world: &World, command: &str) -> Request {
 }
 
 fn names(folder: &Path) -> Vec<String> {
-    fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect()
+    let entries = fs::read_dir(folder).unwrap();
+    let names = Vec::from_iter(entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()));
+    assert!(!names.is_empty(), "{folder:?} holds no samples");
+    names
 }
 
 /// Runs the shim, and asserts that we name what it started, or refuse if it started nothing.
@@ -55,6 +58,25 @@ fn agrees(world: &World, command: &str, context: &str) -> bool {
         (_, ours) => panic!("{context}, {command}: {ran:#?}\n{ours:#?}"),
     }
     ran.status == Some(0)
+}
+
+#[test]
+fn the_shim_that_npm_writes_is_followed_to_what_it_starts() {
+    let world = World::running("console.log(JSON.stringify([process.execPath, __filename]))");
+    for tool in ["dirname", "sed", "uname"] {
+        world.link(format!("runtime/{tool}"), which(tool));
+    }
+    world.link("bin/node", which("node"));
+    let shim = world.shim("bin/acme", ENTRY);
+    let ran = Ran::of(Command::new(&shim).env_clear().envs(&world.env));
+
+    let report = world.verified().report().clone();
+    assert_eq!((report.chain[1].role, &report.chain[1].path), (Role::Shim, &world.text(&shim)));
+    let ours = report.invocation.unwrap();
+    assert_eq!(ran.json(), json!([vec![ours.program], ours.args].concat()));
+
+    world.script(&shim, fs::read_to_string(&shim).unwrap().replacen('\n', "\nid\n", 1));
+    world.refused(Code::OutsideLauncher);
 }
 
 /// cmd-shim 9 finds no Node on Linux but the one beside it.
@@ -207,7 +229,7 @@ fn shims_inside_the_root_do_not_tie_the_digest_to_a_place() {
 fn pnpm_can_supply_node_and_a_script_needs_no_shebang() {
     for pnpm in ["pnpm10", "pnpm12"] {
         let mut world = World::new();
-        world.script(crate::common::ENTRY, "console.log('no shebang')\n");
+        world.script(ENTRY, "console.log('no shebang')\n");
         world.package("lib/node_modules/node", "node", json!({ "bin": { "node": "bin/node" } }));
         world.native("lib/node_modules/node/bin/node", "echo");
         pnpm_add(&mut world, pnpm, "project", &["node"]);

@@ -105,6 +105,22 @@ fn the_portable_form_ignores_where_the_install_stands_and_nothing_else() {
     assert_eq!(portable(SCRIPT.as_bytes(), "/srv/app"), None, "not in the real table");
 }
 
+/// Stored digests hold these forms.
+#[test]
+fn each_path_counts_its_levels_from_the_deepest_folder_that_it_shares() {
+    for (line, form) in [
+        (
+            "export NODE_PATH=\"/a/it's/c/d:/a/it's/cd:/a/x:/a:/ab/c:/\"",
+            "export NODE_PATH=\"<0>/d:<1>/cd:<2>/x:/a:/ab/c:/\"",
+        ),
+        (r"  export NODE_PATH='/a/it'\''s/x:/a/its/x'", "  export NODE_PATH='<1>/x:<2>/its/x'"),
+        ("# cmd-shim-target=/a/it's/c/a/x /a/x", "# cmd-shim-target=<0>/a/x /a/x"),
+        ("# other=/a/x", "# other=/a/x"),
+    ] {
+        assert_eq!(relocate(line, "/a/it's/c"), form.replace(['<', '>'], "\0"));
+    }
+}
+
 /// Each shim that `scripts/shim-samples` kept, with the release that wrote it.
 fn samples() -> Vec<(String, String)> {
     let folder = env::var_os("TREESEAL_SHIM_SAMPLES").map(PathBuf::from).unwrap_or_else(|| {
