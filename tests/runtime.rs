@@ -258,10 +258,17 @@ fn the_way_to_a_missing_search_folder_is_held_to_the_writers_rule() {
 
     world.chmod("shared", 0o1777);
     assert_covers(&world, &["so/libnode.so", "so/libuv.so"]);
-    // Only root can give a folder away.
-    if std::os::unix::fs::chown(world.path("shared/build"), Some(54321), None).is_ok() {
-        assert_eq!(world.refused(Code::UntrustedWriter).findings()[0].path, world.text("shared/build"));
-    }
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_strangers_folder_on_the_way_to_a_missing_search_folder_is_refused() {
+    common::require_root();
+    let world = stub(&rpath("$ORIGIN/../shared/build/lib:$ORIGIN/../so"));
+    world.write("shared/build/other", "");
+    world.chmod("shared", 0o1777);
+    std::os::unix::fs::chown(world.path("shared/build"), Some(54321), None).unwrap();
+    assert_eq!(world.refused(Code::UntrustedWriter).findings()[0].path, world.text("shared/build"));
 }
 
 #[test]

@@ -182,7 +182,9 @@ fn a_folder_that_cannot_be_written_keeps_its_seal() {
 }
 
 #[test]
+#[ignore = "needs root"]
 fn sealing_as_root_leaves_a_private_seal_with_its_owner() {
+    require_root();
     let (world, _) = outdated();
     world.chmod("seals/acme", 0o600);
     let treeseal = hand_over(&world);
@@ -191,20 +193,34 @@ fn sealing_as_root_leaves_a_private_seal_with_its_owner() {
     assert_eq!(ran.status, Some(0), "{ran:?}");
 }
 
-/// Only root can stand in for a second user. For anyone else the entries are their own, and are used.
-#[test]
-fn a_seal_is_not_written_through_what_a_stranger_planted() {
+/// Seals through a link and over a file in a shared folder, once `owner` has been given them.
+fn seal_over_entries_of(owner: Option<u32>) -> [(Ran, Vec<u8>); 2] {
     let world = World::new();
-    world.write("precious", "kept");
-    let planted = [world.link("shared/link", "../precious"), world.write("shared/file", "kept")];
+    world.write("precious", "");
+    let entries = [world.link("shared/link", "../precious"), world.write("shared/file", "")];
     world.chmod("shared", 0o1777);
-    for path in planted {
-        let foreign = rustix::process::geteuid().is_root();
-        std::os::unix::fs::lchown(&path, foreign.then_some(NOBODY), None).unwrap();
-        let ran = world.run(&[&SEAL[..5], &[path.to_str().unwrap()]].concat());
-        assert_eq!(ran.status, Some(if foreign { 2 } else { 0 }), "{ran:?}");
-        assert_eq!(ran.stderr.contains("by another user"), foreign);
-        assert_eq!(fs::read(path).unwrap() == b"kept", foreign);
+    entries.map(|path| {
+        std::os::unix::fs::lchown(&path, owner, None).unwrap();
+        (world.run(&[&SEAL[..5], &[path.to_str().unwrap()]].concat()), fs::read(path).unwrap())
+    })
+}
+
+#[test]
+#[ignore = "needs root"]
+fn a_seal_is_not_written_through_what_a_stranger_planted() {
+    require_root();
+    for (ran, text) in seal_over_entries_of(Some(NOBODY)) {
+        assert!(
+            ran.status == Some(2) && ran.stderr.contains("by another user") && text.is_empty(),
+            "{ran:?}"
+        );
+    }
+}
+
+#[test]
+fn a_seal_is_written_through_the_users_own_entries_in_a_shared_folder() {
+    for (ran, text) in seal_over_entries_of(None) {
+        assert!(ran.status == Some(0) && Seal::read(&*text).is_ok(), "{ran:?}");
     }
 }
 

@@ -27,10 +27,9 @@ fn each_is_refused(changes: &[(&str, Change)]) {
         let verified = world.verified();
         change(&world);
         let Err(refusal) = verified.handoff() else { panic!("{name}: handed off") };
-        assert!(
-            refusal.findings().iter().all(|it| it.code == Code::ChangedWhileReading),
-            "{name}: {refusal}"
-        );
+        let mut codes = Vec::from_iter(refusal.findings().iter().map(|it| it.code));
+        codes.dedup();
+        assert_eq!(codes, [Code::ChangedWhileReading], "{name}: {refusal}");
         assert!(refusal.report().invocation.is_none(), "{name}");
     }
 }

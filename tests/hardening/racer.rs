@@ -5,7 +5,7 @@
 //! existed during the call, or `changed-while-reading`. A verified state must have existed after the
 //! last byte was read.
 //!
-//! `TREESEAL_RACE_ROUNDS` sets the rounds of each race, and `TREESEAL_RACE_SEED` its choices.
+//! `TREESEAL_RACE_ROUNDS` sets the least rounds of each race, and `TREESEAL_RACE_SEED` its choices.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -27,6 +27,9 @@ const TICK: Duration = Duration::from_millis(11);
 
 /// A call that is still running after this is blocked, however busy the machine.
 const HANG: Duration = Duration::from_secs(300);
+
+/// How many more rounds a race may take to change the install under a call.
+const SPARE_ROUNDS: u64 = 2000;
 
 /// One system call. Paths are relative to the world.
 #[derive(Clone, Copy, Debug)]
@@ -88,7 +91,11 @@ pub fn race(world: &World, cycle: &[Step]) {
     let mut random = fastrand::Rng::with_seed(seed);
     let racer = Racer { world, cycle, taken: AtomicUsize::new(0), taken_early: AtomicUsize::new(0) };
     let (mut verified, mut changed, mut overlapped) = (0, 0, 0);
-    for round in 0..rounds {
+    let mut round = 0;
+    // A busy machine can run the steps and the call one after the other, which tests nothing.
+    while round < rounds || changed == 0 {
+        assert!(round < rounds + SPARE_ROUNDS, "in {round} rounds, no call saw a step being taken");
+        round += 1;
         // An install that changed just now is looked at twice. Take both ways.
         if random.bool() {
             thread::sleep(TICK);
@@ -117,9 +124,9 @@ pub fn race(world: &World, cycle: &[Step]) {
         overlapped += u64::from(last > first);
     }
     println!(
-        "{rounds} rounds, {overlapped} with a step during the call: {verified} verified, {changed} seen to \
+        "{round} rounds, {overlapped} with a step during the call: {verified} verified, {changed} seen to \
          change, {} refused by another rule",
-        rounds - verified - changed
+        round - verified - changed
     );
 
     assert_eq!(verdict(&world.request()), states[racer.taken.load(SeqCst) % states.len()]);
