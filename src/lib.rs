@@ -28,6 +28,8 @@
 //! | `profile` | OpenClaw's stricter rules, and the identity that it would compute |
 //! | `examine` | runs those stages and gathers their findings |
 //! | `verify` | the verdict, and the only constructor of [`Verified`] |
+//! | `tools` | finds the user's own `ssh-keygen` and `npm` |
+//! | [`signature`] | SSH signatures, and the keys that may make them |
 //! | `launch` | the clean environment, the load guard and the [`Handoff`] |
 //! | `seal` | a [`Seal`] as text, and its difference from an install or another seal |
 //! | `audit` | several commands at once |
@@ -57,6 +59,8 @@ pub mod plugin;
 mod profile;
 mod resolve;
 mod seal;
+pub mod signature;
+mod tools;
 mod tree;
 mod verify;
 

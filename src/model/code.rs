@@ -151,6 +151,11 @@ rules! {
         remedy: "Review the changes. If you expected them, run `treeseal compare` and seal again; \
                  otherwise reinstall.",
     }
+    BadSignature "bad-signature" {
+        summary: "A seal or approval is not signed, as it stands, by a key that `allowed_signers` lists.",
+        reason: "Whoever can write such a file could otherwise approve anything.",
+        remedy: "Have the holder of a listed key review it and sign it.",
+    }
     UnpublishedContent "unpublished-content" {
         summary: "An installed package differs from its published tarball, or could not be compared with it.",
         reason: "Code that the publisher did not release was put there by someone else.",

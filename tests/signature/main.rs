@@ -1,0 +1,8 @@
+//! SSH signatures, held against the real `ssh-keygen` in both directions.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod keygen;
+mod keys;
+mod signers;
