@@ -7,7 +7,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! Nothing here unpacks an archive, starts a process or uses the network.
+//! Nothing here unpacks an archive. Only `Npm`, behind the feature `npm`, starts a process.
 //!
 //! | Module | Job |
 //! |---|---|
@@ -21,6 +21,7 @@
 //! | `files` | a package's files against its tarball's |
 //! | `lineage` | whether published manifests ask for each package |
 //! | `comparison` | the verdict |
+//! | `npm` | has the user's `npm` fetch tarballs, within bounds |
 
 mod archive;
 mod comparison;
@@ -29,6 +30,8 @@ mod install;
 mod launchers;
 mod lineage;
 mod lockfile;
+#[cfg(feature = "npm")]
+mod npm;
 mod range;
 mod release;
 mod shelf;
@@ -39,6 +42,8 @@ use std::path::PathBuf;
 pub use archive::InvalidTarball;
 pub use comparison::{Allowance, Comparison, PackageComparison, Reason, Status};
 pub use install::Install;
+#[cfg(feature = "npm")]
+pub use npm::Npm;
 pub use release::{InvalidRelease, Release};
 use shelf::Shelf;
 

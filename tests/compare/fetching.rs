@@ -1,10 +1,11 @@
 //! Fetching with the real `npm`, from a registry of the test's own.
 
 use std::fs;
-use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
+use std::time::{Duration, UNIX_EPOCH};
 
 use serde_json::json;
+use treeseal::compare::{Install, Npm};
 
 use crate::common::*;
 use crate::published::*;
@@ -127,17 +128,12 @@ fn the_install_cannot_supply_npm() {
 }
 
 #[test]
-fn an_interrupted_fetch_leaves_no_file() {
-    for (name, number) in [("INT", 2), ("TERM", 15)] {
-        let mut world = World::new();
-        // It stays until its folder is gone, or long enough to show that it never goes.
-        let wait = "n=0; while [ -f package.json ] && [ $((n += 1)) -lt 300 ]; do sleep 0.1; done";
-        let npm = format!("#!/bin/sh\nPATH=/usr/bin:/bin\necho >part.tgz\nkill -{name} $PPID\n{wait}\n");
-        world.script("runtime/npm", npm);
-        fs::create_dir(world.path("scratch")).unwrap();
-        world.env.insert("TMPDIR".into(), world.text("scratch"));
-        let output = world.command(&COMPARE).output().unwrap();
-        assert_eq!((output.status.signal(), output.stdout.len()), (Some(number), 0), "{output:?}");
-        assert_eq!(fs::read_dir(world.path("scratch")).unwrap().count(), 0);
-    }
+fn the_registry_says_when_a_release_was_published() {
+    let world = nested();
+    let _registry = serving(&world, &[""]);
+    let npm = Npm::new(&Install::examine(&world.request()).unwrap()).unwrap();
+    let published = |release: &str| npm.published(&release.parse().unwrap());
+    assert_eq!(published("@acme/cli@1.0.0"), Ok(UNIX_EPOCH + Duration::from_secs(1_577_836_800)));
+    assert!(published("outer@1.0.0").unwrap_err().contains("Not Found"));
+    assert!(published("a.tgz@1.0.0").unwrap_err().contains("never asked for"));
 }

@@ -4,6 +4,7 @@
 mod common;
 
 mod archives;
+mod bounds;
 mod dependencies;
 mod fetching;
 mod files;

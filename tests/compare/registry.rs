@@ -46,8 +46,12 @@ impl Registry {
         let [name, version] = ["name", "version"].map(|key| text(&manifest[key]).to_owned());
         let tarball = format!("{name}/-/{version}.tgz");
         manifest["dist"] = json!({ "tarball": format!("{}{tarball}", self.url) });
-        let index =
-            json!({ "name": name, "dist-tags": { "latest": version }, "versions": { version: manifest } });
+        let index = json!({
+            "name": name,
+            "dist-tags": { "latest": version },
+            "time": { &version: "2020-01-01T00:00:00.000Z" },
+            "versions": { version: manifest },
+        });
         let documents = &mut self.state.lock().unwrap().documents;
         documents.insert(tarball, fs::read(pack(world, folder, flags)).unwrap());
         documents.insert(name, index.to_string().into());

@@ -5,7 +5,6 @@
 mod commands;
 mod failure;
 mod flags;
-mod npm;
 mod output;
 mod progress;
 mod render;

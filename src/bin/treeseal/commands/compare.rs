@@ -2,12 +2,12 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use treeseal::compare::{Install, Release};
+use treeseal::compare::{Install, Npm, Release};
 
 use crate::failure::{Failure, Outcome};
 use crate::flags::RequestFlags;
-use crate::npm::Npm;
 use crate::output::OutputFlags;
 use crate::progress;
 
@@ -19,7 +19,17 @@ use crate::progress;
 pub struct Args {
     /// A name on PATH, or a path
     command: String,
+    #[command(flatten)]
+    compare: CompareFlags,
+    #[command(flatten)]
+    request: RequestFlags,
+    #[command(flatten)]
+    output: OutputFlags,
+}
 
+/// The flags that say what was published.
+#[derive(clap::Args)]
+pub struct CompareFlags {
     /// A published tarball, or a folder of `.tgz` files; repeatable
     #[arg(long, value_name = "FILE")]
     tarball: Vec<PathBuf>,
@@ -28,35 +38,53 @@ pub struct Args {
     #[arg(long)]
     fetch: bool,
 
+    /// How long npm may take to fetch
+    #[arg(long, value_name = "SECONDS", default_value_t = Npm::DEADLINE.as_secs())]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..))]
+    fetch_timeout: u64,
+
     /// A release that your own `overrides` chose, outside its dependents' ranges; repeatable
     #[arg(long = "override", value_name = "NAME@VERSION")]
     overrides: Vec<Release>,
-
-    #[command(flatten)]
-    request: RequestFlags,
-    #[command(flatten)]
-    output: OutputFlags,
 }
 
 impl Args {
     pub fn run(self) -> Outcome {
         let request = self.request.request(&self.command)?;
-        let mut tarballs = Vec::new();
-        for path in &self.tarball {
-            tarballs.extend(expand(path).map_err(|error| Failure::file(path, error))?);
-        }
+        let tarballs = self.compare.tarballs()?;
         let install = match progress::watch(&request.progress, || Install::examine(&request)) {
-            Ok(install) => install.overriding(self.overrides),
+            Ok(install) => self.compare.apply(install),
             Err(refusal) => return self.output.emit(refusal.report()),
         };
-        let comparison = if self.fetch || self.tarball.is_empty() {
-            let npm = Npm::new(&install)
-                .map_err(|error| Failure::new(format!("no scratch folder for npm: {error}")))?;
-            install.compare_fetching(&tarballs, |releases| npm.fetch(releases))
-        } else {
-            progress::watch(&request.progress, || install.compare(&tarballs))
+        let comparison = match self.compare.npm(&install)? {
+            Some(npm) => install.compare_fetching(&tarballs, |releases| progress::fetch(&npm, releases)),
+            None => progress::watch(&request.progress, || install.compare(&tarballs)),
         };
         self.output.emit(&comparison.map_err(Failure::new)?)
+    }
+}
+
+impl CompareFlags {
+    /// The given tarballs.
+    pub fn tarballs(&self) -> Result<Vec<PathBuf>, Failure> {
+        let expanded =
+            self.tarball.iter().map(|path| expand(path).map_err(|error| Failure::file(path, error)));
+        Ok(expanded.collect::<Result<Vec<_>, _>>()?.concat())
+    }
+
+    /// Tells an install which releases the user chose.
+    pub fn apply(&self, install: Install) -> Install {
+        install.overriding(self.overrides.iter().cloned())
+    }
+
+    /// The fetcher, unless nothing is to be fetched.
+    pub fn npm(&self, install: &Install) -> Result<Option<Npm>, Failure> {
+        if !self.fetch && !self.tarball.is_empty() {
+            return Ok(None);
+        }
+        let npm =
+            Npm::new(install).map_err(|error| Failure::new(format!("no scratch folder for npm: {error}")))?;
+        Ok(Some(npm.deadline(Duration::from_secs(self.fetch_timeout))))
     }
 }
 
