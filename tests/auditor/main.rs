@@ -6,3 +6,4 @@ mod common;
 mod audit;
 mod check;
 mod format;
+mod stored;
