@@ -26,11 +26,14 @@ use serde_json::json;
 use crate::model::code::Code;
 use crate::model::declaration::Declaration;
 use crate::model::digest::Digest;
-use crate::model::finding::{Finding, Findings};
-use crate::model::report::{Report, SCHEMA_VERSION};
+use crate::model::finding::Finding;
+use crate::model::report::Report;
 use crate::model::request::Request;
 use crate::model::text::printable;
 use crate::verify::{Refusal, Verified, verify};
+
+/// The version of the stored record.
+const VERSION: u32 = 1;
 
 /// What a plugin registers, and a user cannot override.
 #[derive(Clone, Debug)]
@@ -110,9 +113,10 @@ impl Backend {
             let message = format!("backend `{}` declares no `runtimeArtifact`", self.id);
             let help =
                 "Declare the package that owns the command in the plugin's call to `registerCliBackend`.";
-            let mut findings = Findings::default();
-            findings.push(Finding::new(Code::NoDeclaration, &request.command, message).help(help));
-            return Err(Refusal::new(Report::blank(&request.command), findings));
+            return Err(Refusal::unexamined(
+                request,
+                Finding::new(Code::NoDeclaration, &request.command, message).help(help),
+            ));
         }
         verify(&Request { declaration: self.declaration.clone(), ..request.clone() })
     }
@@ -152,23 +156,24 @@ impl Authority {
     }
 
     fn of(backend: &Backend, verified: &Verified) -> Self {
-        let Report { declaration, packages, runtime, invocation, .. } = verified.report();
-        let version = packages.first().and_then(|owner| owner.version.as_deref());
-        let runtime_files: Vec<_> = runtime.interpreter.iter().chain(&runtime.libraries).collect();
+        // Stored records are compared with this text, so it is spelt out here.
+        let subject = verified.subject();
+        let runtime = verified.evidence().hashed.runtime();
+        let runtime: Vec<_> =
+            runtime.map(|file| json!({ "digest": file.digest, "path": *file.real })).collect();
+        let invocation = subject
+            .invocation()
+            .map(|it| json!({ "args": it.args, "argv0": it.argv0, "program": it.program }));
+        let allow_load: Vec<&str> = subject.allow_load.iter().map(|folder| &**folder).collect();
         let basis = BTreeMap::from([
-            (Aspect::Declaration, json!(declaration).to_string()),
-            (Aspect::Version, version.unwrap_or("unknown").to_owned()),
+            (Aspect::Declaration, json!(verified.declaration()).to_string()),
+            (Aspect::Version, verified.version().unwrap_or("unknown").to_owned()),
             (Aspect::Contents, verified.digest().to_string()),
-            (Aspect::Runtime, json!(runtime_files).to_string()),
+            (Aspect::Runtime, json!(runtime).to_string()),
             (Aspect::Invocation, json!(invocation).to_string()),
-            (Aspect::AllowLoad, json!(runtime.allow_load).to_string()),
+            (Aspect::AllowLoad, json!(allow_load).to_string()),
         ]);
-        Self {
-            schema: SCHEMA_VERSION,
-            backend_id: backend.id.clone(),
-            fingerprint: verified.fingerprint(),
-            basis,
-        }
+        Self { schema: VERSION, backend_id: backend.id.clone(), fingerprint: verified.fingerprint(), basis }
     }
 
     fn changes(&self, now: &Self) -> Vec<Change> {
@@ -190,10 +195,10 @@ impl Authority {
 
 fn known_schema<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
     match u32::deserialize(deserializer)? {
-        SCHEMA_VERSION => Ok(SCHEMA_VERSION),
-        other => Err(de::Error::custom(format!(
-            "the record has schema {other}, not {SCHEMA_VERSION}: mint it again"
-        ))),
+        VERSION => Ok(VERSION),
+        other => {
+            Err(de::Error::custom(format!("the record has schema {other}, not {VERSION}: mint it again")))
+        }
     }
 }
 

@@ -18,7 +18,8 @@ pub struct Resolver(Trail);
 impl Resolver {
     /// The real path, and the links that led there.
     pub fn follow(&mut self, folder: &str, path: &str) -> Result<Option<(String, Vec<String>)>, Finding> {
-        Ok(self.0.follow(folder, path)?.map(|found| (found.real, found.links)))
+        let found = self.0.follow(&path::RealPath::vouched(folder.to_owned()), path)?;
+        Ok(found.map(|found| (found.real.into(), found.links.into_iter().map(String::from).collect())))
     }
 }
 

@@ -19,6 +19,7 @@
 //!
 //! | Module | Job |
 //! |---|---|
+//! | `platform` | all that is particular to an operating system |
 //! | `model` | declarations, limits, findings, digests and reports, with no I/O |
 //! | `parse` | manifests, shebangs, shims and executables, from bytes to values |
 //! | `fs` | directory handles and no-follow opens: the only door to a judged tree |
@@ -26,7 +27,9 @@
 //! | `package` | the owner, its entrypoint and its dependency graph |
 //! | `tree` | the bounded walk, the parallel hash and the closing pass |
 //! | `profile` | OpenClaw's stricter rules, and the identity that it would compute |
-//! | `examine` | runs those stages and gathers their findings |
+//! | `examine` | runs those stages, and gathers their evidence and findings |
+//! | `describe` | the [`Report`], which is a view of the evidence |
+//! | `fingerprint` | the hash of all that decides what would start |
 //! | `verify` | the verdict, and the only constructor of [`Verified`] |
 //! | `tools` | finds the user's own `ssh-keygen` and `npm` |
 //! | [`signature`] | SSH signatures, and the keys that may make them |
@@ -46,7 +49,9 @@ mod audit;
 pub mod authority;
 #[cfg(feature = "compare")]
 pub mod compare;
+mod describe;
 mod examine;
+mod fingerprint;
 mod fs;
 #[cfg(fuzzing)]
 pub mod fuzzing;
@@ -54,6 +59,7 @@ mod launch;
 mod model;
 mod package;
 mod parse;
+mod platform;
 #[cfg(feature = "plugin")]
 pub mod plugin;
 mod profile;
@@ -72,13 +78,14 @@ pub use model::digest::{Digest, InvalidDigest};
 pub use model::finding::Finding;
 pub use model::limits::Limits;
 pub use model::name::{InvalidPackageName, PackageName};
+pub use model::options::{LimitOverrides, Options, Overrides, Profile};
 pub use model::progress::Progress;
 pub use model::report::Report;
-pub use model::request::{Options, Profile, Request};
+pub use model::request::Request;
 pub use model::text;
 pub use model::version::VersionPolicy;
 pub use seal::{Seal, SealError};
-pub use verify::{Refusal, Verified, verify, verify_each};
+pub use verify::{Refusal, Verified, verify, verify_each, verify_folder};
 
 /// The parts of a [`Report`].
 pub mod report {

@@ -1,25 +1,28 @@
 //! The verdict. This is the only place that makes a [`Verified`].
 
 use std::fmt;
+use std::path::Path;
+use std::sync::OnceLock;
 
-use crate::examine::{Evidence, Examination, examine};
+use crate::describe::describe;
+use crate::examine::{Evidence, Examination, Form, Inquiry, SharedRuntime, Subject, examine, examine_folder};
+use crate::fingerprint;
 use crate::fs::Workers;
 use crate::model::code::Code;
-use crate::model::digest::{Digest, Transcript};
+use crate::model::declaration::Declaration;
+use crate::model::digest::Digest;
 use crate::model::finding::{Finding, Findings};
-use crate::model::inventory::Inventory;
-use crate::model::report::{Invocation, Kind, Report, Verdict};
+use crate::model::report::{Report, Verdict};
 use crate::model::request::Request;
-use crate::tree::snapshot::SharedRuntime;
 
 /// Proof that a command starts its declared package, and that all of the package was hashed.
 #[must_use = "start it with `handoff`, or keep its fingerprint"]
 pub struct Verified {
-    report: Report,
-    fingerprint: Digest,
-    invocation: Invocation,
+    inquiry: Inquiry,
+    subject: Subject,
     evidence: Evidence,
-    request: Request,
+    /// Made on first need. A start has none.
+    report: OnceLock<Report>,
 }
 
 /// A command that is not verified, with the reasons.
@@ -31,49 +34,48 @@ pub struct Refusal(Box<Report>);
 /// # Errors
 /// Whatever cannot be established is a [`Refusal`], failures to read included.
 pub fn verify(request: &Request) -> Result<Verified, Refusal> {
-    conclude(examine(request, &mut SharedRuntime::new()), request)
+    conclude(examine(request, &mut SharedRuntime::new()))
+}
+
+/// Hashes a folder that is no command, such as a plugin, under the rules for an install's files.
+/// The request's `command` is the folder's path. The result can be sealed, and cannot be started.
+///
+/// # Errors
+/// As for [`verify`].
+pub fn verify_folder(request: &Request) -> Result<Verified, Refusal> {
+    conclude(examine_folder(request))
 }
 
 /// Verifies commands in turn, hashing an interpreter or library that they share only once.
 pub fn verify_each(requests: &[Request]) -> impl Iterator<Item = Result<Verified, Refusal>> {
     let mut shared = SharedRuntime::new();
-    requests.iter().map(move |request| conclude(examine(request, &mut shared), request))
+    requests.iter().map(move |request| conclude(examine(request, &mut shared)))
 }
 
-pub(crate) fn conclude(examination: Examination, request: &Request) -> Result<Verified, Refusal> {
-    let Examination { mut report, findings, evidence } = examination;
-    let complete = evidence.and_then(|evidence| Some((evidence.invocation.clone()?, evidence)));
-    let Some((invocation, evidence)) = complete.filter(|_| findings.is_empty()) else {
-        return Err(Refusal::new(report, findings));
-    };
-
-    let digest = evidence.digest;
-    let fingerprint = fingerprint(&report, digest, &invocation);
-    report.verdict = Verdict::Verified;
-    report.digest = Some(digest);
-    report.fingerprint = Some(fingerprint);
-    report.invocation = Some(invocation.clone());
-    Ok(Verified { report, fingerprint, invocation, evidence, request: request.clone() })
-}
-
-/// Hosts store fingerprints, so this encoding is fixed. docs/digests.md specifies it.
-fn fingerprint(report: &Report, digest: Digest, invocation: &Invocation) -> Digest {
-    let declaration = serde_json::to_string(&report.declaration).expect("a declaration is plain data");
-    let mut transcript = Transcript::new();
-    transcript.record(&["treeseal-fingerprint-1", &declaration, &digest.hex()]);
-    for file in report.runtime.interpreter.iter().chain(&report.runtime.libraries) {
-        transcript.record(&["runtime", &file.path, &file.digest.hex()]);
+pub(crate) fn conclude(examination: Examination) -> Result<Verified, Refusal> {
+    let Examination { inquiry, subject, evidence, findings } = examination;
+    let is_complete = |subject: &Subject| !matches!(subject.form, Form::Script { interpreter: None, .. });
+    match (subject, evidence) {
+        (Some(subject), Some(evidence)) if findings.is_empty() && is_complete(&subject) => {
+            Ok(Verified { inquiry, subject, evidence, report: OnceLock::new() })
+        }
+        (subject, evidence) => {
+            Err(Refusal::new(describe(&inquiry, subject.as_ref(), evidence.as_ref()), findings))
+        }
     }
-    transcript.record(&["program", &invocation.program, &invocation.argv0]);
-    invocation.args.iter().for_each(|arg| transcript.record(&["arg", arg]));
-    report.runtime.allow_load.iter().for_each(|folder| transcript.record(&["allow-load", folder]));
-    transcript.finish()
 }
 
 impl Verified {
     /// The full description.
     pub fn report(&self) -> &Report {
-        &self.report
+        self.report.get_or_init(|| Report {
+            verdict: Verdict::Verified,
+            digest: Some(self.digest()),
+            fingerprint: Some(self.fingerprint()),
+            invocation: self.subject.invocation(),
+            host_identity: self.evidence.hashed.host_identity.clone(),
+            ..self.description()
+        })
     }
 
     /// Equal for the same install, wherever it stands.
@@ -83,65 +85,77 @@ impl Verified {
 
     /// Equal when the same thing would start. Bind authority to this.
     pub fn fingerprint(&self) -> Digest {
-        self.fingerprint
+        fingerprint::of(self.declaration(), &self.subject, &self.evidence)
     }
 
-    pub(crate) fn invocation(&self) -> &Invocation {
-        &self.invocation
+    /// The declared package's version, unless the command lies in no package.
+    pub fn version(&self) -> Option<&str> {
+        self.subject.owner()?.manifest.version.as_deref()
     }
 
-    pub(crate) fn inventory(&self) -> &Inventory {
-        &self.evidence.inventory
+    /// Whether a write to this real path would change what was verified.
+    pub fn covers(&self, real: &Path) -> bool {
+        let hashed = &self.evidence.hashed;
+        let way = self.inquiry.resolved.iter().map(|resolved| &resolved.command.found.real);
+        let files = hashed.runtime().map(|file| &file.real).chain(way).cloned();
+        hashed.roots.iter().map(|root| root.place()).chain(files).any(|place| real.starts_with(place))
     }
 
     pub(crate) fn request(&self) -> &Request {
-        &self.request
+        &self.inquiry.request
     }
 
-    /// The real folders that may supply modules, or nothing for a native command.
-    pub(crate) fn loadable(&self) -> Option<Vec<&str>> {
-        let folders = self.evidence.folders.iter().chain(&self.report.runtime.allow_load);
-        (self.report.kind == Some(Kind::PackageTree)).then(|| folders.map(String::as_str).collect())
+    /// The one that it was judged by. A folder has none.
+    pub(crate) fn declaration(&self) -> Option<&Declaration> {
+        self.inquiry.declaration.as_ref()
     }
 
-    /// Each covered root, with its real folder.
     #[cfg(feature = "compare")]
-    pub(crate) fn roots(&self) -> impl Iterator<Item = (&str, &crate::model::inventory::Root)> {
-        self.evidence.folders.iter().map(String::as_str).zip(&self.evidence.inventory.roots)
+    pub(crate) fn inquiry(&self) -> &Inquiry {
+        &self.inquiry
+    }
+
+    pub(crate) fn subject(&self) -> &Subject {
+        &self.subject
+    }
+
+    pub(crate) fn evidence(&self) -> &Evidence {
+        &self.evidence
     }
 
     /// Repeats the closing pass.
     pub(crate) fn recheck(&self) -> Result<(), Refusal> {
-        let workers = Workers::new(self.request.threads, self.request.progress.clone());
-        let mut findings = Findings::default();
-        let finished = self.evidence.watch.recheck(&workers, &mut findings);
-        findings.note(finished);
-        if findings.is_empty() { Ok(()) } else { Err(Refusal::new(self.report.clone(), findings)) }
+        let request = self.request();
+        let findings = self.evidence.recheck(&Workers::new(request.threads, request.progress.clone()));
+        if findings.is_empty() { Ok(()) } else { Err(self.refuse(findings)) }
     }
 
-    /// Withdraws the verdict, for a reason found later.
-    pub(crate) fn refuse(&self, finding: Finding) -> Refusal {
-        let mut findings = Findings::default();
-        findings.push(finding);
-        Refusal::new(self.report.clone(), findings)
+    /// Withdraws the verdict, for reasons found later.
+    pub(crate) fn refuse(&self, findings: impl Into<Findings>) -> Refusal {
+        Refusal::new(self.description(), findings.into())
+    }
+
+    fn description(&self) -> Report {
+        describe(&self.inquiry, Some(&self.subject), Some(&self.evidence))
     }
 }
 
 impl fmt::Debug for Verified {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Verified").field(&self.report).finish()
+        f.debug_tuple("Verified").field(self.report()).finish()
     }
 }
 
 impl Refusal {
-    /// Strips a report of everything that carries authority.
-    pub(crate) fn new(mut report: Report, mut findings: Findings) -> Self {
+    /// Refuses a request that was not examined at all.
+    pub(crate) fn unexamined(request: &Request, finding: Finding) -> Self {
+        Self::new(describe(&Inquiry::new(request), None, None), finding.into())
+    }
+
+    fn new(mut report: Report, mut findings: Findings) -> Self {
         if findings.is_empty() {
             findings.push(Finding::new(Code::Unreadable, &report.command, "could not be examined in full"));
         }
-        report.verdict = Verdict::Refused;
-        (report.digest, report.fingerprint, report.invocation) = (None, None, None);
-        report.host_identity = None;
         (report.findings, report.omitted_findings) = findings.into_sorted();
         Self(Box::new(report))
     }

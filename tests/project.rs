@@ -36,6 +36,23 @@ fn each_module_imports_only_from_those_above_it() {
 }
 
 #[test]
+fn only_the_platform_module_knows_the_operating_system() {
+    let src = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let is_exempt = |file: &PathBuf| {
+        ["platform", "bin"].iter().any(|it| file.starts_with(src.join(it))) || file.ends_with("tests.rs")
+    };
+    for file in sources(src.clone()).iter().filter(|file| !is_exempt(file)) {
+        let text = fs::read_to_string(file).unwrap();
+        let code = text.split("#[cfg(test)]\n").next().unwrap();
+        for mark in
+            ["os::unix", "os::fd", "rustix", "libc::", "cap_std", "walkdir", "target_os", " 0o", "(0o"]
+        {
+            assert!(!code.contains(mark), "{} has `{mark}`", file.display());
+        }
+    }
+}
+
+#[test]
 fn the_threat_table_cites_tests_that_exist() {
     let tests = sources(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests"));
     let code: String = tests.iter().map(|file| fs::read_to_string(file).unwrap()).collect();

@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use treeseal::authority::{Authority, Backend, Lapse};
 use treeseal::text::printable;
-use treeseal::{Declaration, Progress, Refusal, Request, Seal, Verified};
+use treeseal::{Declaration, Overrides, Progress, Refusal, Request, Seal, Verified};
 
 /// A job that cannot be started. A refusal is an answer, not an error.
 type Unusable = Box<dyn Error>;
@@ -25,7 +25,7 @@ struct Job {
     env: BTreeMap<String, String>,
     cwd: PathBuf,
     /// Only the options that the caller gave. A seal supplies the rest.
-    options: Map<String, Value>,
+    options: Value,
 }
 
 #[derive(Deserialize)]
@@ -77,10 +77,7 @@ impl Job {
         };
         request.command = self.command.clone().unwrap_or(request.command);
         request.declaration = self.runtime_artifact.clone().or(request.declaration);
-
-        let mut options: Map<String, Value> = read(json!(request.options))?;
-        options.extend(self.options.clone());
-        request.options = read(options.into())?;
+        request.options.amend(&read::<Overrides>(self.options.clone())?);
         Ok(request)
     }
 }

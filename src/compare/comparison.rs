@@ -13,6 +13,7 @@ use crate::model::digest::Digest;
 use crate::model::finding::{Finding, Findings};
 use crate::model::inventory::Content;
 use crate::model::report::{Kind, Report, SCHEMA_VERSION, Verdict};
+use crate::verify::Verified;
 
 /// How an install stands to what was published.
 #[derive(Clone, Debug, Serialize)]
@@ -121,13 +122,13 @@ impl Comparison {
             packages[index].status = Status::Undeclared;
             findings.push(finding);
         }
-        let mut report = install.verified.report().clone();
-        findings.extend(install.homeless.iter().map(|real| homeless(real, &report)));
+        findings.extend(install.homeless.iter().map(|real| homeless(real, &install.verified)));
         findings.note(install.verified.request().progress.proceed());
 
-        if !findings.is_empty() {
-            report = crate::verify::Refusal::new(report, findings).report().clone();
-        }
+        let report = match findings.is_empty() {
+            true => install.verified.report().clone(),
+            false => install.verified.refuse(findings).report().clone(),
+        };
         Self {
             schema: SCHEMA_VERSION,
             verdict: report.verdict,
@@ -167,7 +168,7 @@ impl PackageComparison {
         Self {
             name: package.name.clone(),
             version: package.version.clone(),
-            path: package.folder.clone(),
+            path: package.folder.to_string(),
             status: match source {
                 None => Status::Uncompared,
                 Some(_) if changes.is_empty() => Status::Identical,
@@ -181,9 +182,9 @@ impl PackageComparison {
     }
 }
 
-fn homeless(real: &str, report: &Report) -> Finding {
-    match &report.declaration {
-        Some(declaration) if report.kind == Some(Kind::Native) && report.packages.is_empty() => {
+fn homeless(real: &str, verified: &Verified) -> Finding {
+    match verified.declaration() {
+        Some(declaration) if verified.subject().owner().is_none() => {
             let message =
                 format!("could not be compared: it is in no install of {}", declaration.package_name);
             Finding::new(Code::UnpublishedContent, real, message)

@@ -5,17 +5,18 @@ use std::path::Path;
 
 use super::release::Release;
 use super::terms::Terms;
-use crate::examine::examine_with;
+use crate::examine::{Examiner, Form, SharedRuntime, Subject, examine_with};
 use crate::fs::{Fault, Trail};
 use crate::model::digest::Digest;
 use crate::model::finding::Finding;
 use crate::model::inventory::{Content, Entry, Root};
 use crate::model::limits::{MAX_MANIFEST_BYTES, charge};
 use crate::model::name::PackageName;
-use crate::model::path::{self, NODE_MODULES};
+use crate::model::path::{self, NODE_MODULES, RealPath};
 use crate::model::request::Request;
+use crate::package::graph;
 use crate::parse::manifest::MANIFEST;
-use crate::tree::snapshot::SharedRuntime;
+use crate::platform::Stamp;
 use crate::verify::{Refusal, Verified, conclude};
 
 /// A verified command, ready to be compared with what was published.
@@ -24,7 +25,7 @@ pub struct Install {
     /// The owner is first, and each package comes before those inside it.
     pub(super) packages: Vec<Installed>,
     /// Indices into `packages`, by real folder.
-    by_folder: HashMap<String, usize>,
+    by_folder: HashMap<RealPath, usize>,
     /// The real paths of what stands in a root that is no package.
     pub(super) homeless: Vec<String>,
     /// The releases that the caller chose, whatever range is asked for.
@@ -34,7 +35,7 @@ pub struct Install {
 /// One package, as the install has it.
 pub(super) struct Installed {
     /// Its real folder.
-    pub folder: String,
+    pub folder: RealPath,
     pub name: Option<String>,
     pub version: Option<String>,
     /// Absent if its manifest is malformed.
@@ -53,7 +54,7 @@ impl Install {
     /// # Errors
     /// As for [`verify`](crate::verify()).
     pub fn examine(request: &Request) -> Result<Self, Refusal> {
-        let verified = conclude(examine_with(request, &mut SharedRuntime::new(), true), request)?;
+        let verified = conclude(examine_with(request, &mut SharedRuntime::new(), add_native_owner))?;
         let (mut packages, homeless) = divide(&verified);
         read_terms(&mut packages, request).map_err(|finding| verified.refuse(finding))?;
         let by_folder = packages.iter().zip(0..).map(|(package, at)| (package.folder.clone(), at)).collect();
@@ -90,7 +91,7 @@ impl Install {
         let own_root = package.root.ends_with(&format!("/{place}")).then(|| package.root.clone());
         let in_root = package.upward().map(move |folder| path::join(folder, &place));
         let outside = package.uses.get(name.as_str()).into_iter().flatten().cloned();
-        in_root.chain(own_root).chain(outside).filter_map(|folder| self.by_folder.get(&folder).copied())
+        in_root.chain(own_root).chain(outside).filter_map(|folder| self.by_folder.get(&*folder).copied())
     }
 }
 
@@ -116,7 +117,7 @@ impl Installed {
 
     /// The digest of one of its regular files.
     pub(super) fn digest(&self, file: &str) -> Option<Digest> {
-        if let Content::File { digest, .. } = self.content(file)? { Some(*digest) } else { None }
+        self.content(file)?.digest()
     }
 
     /// One of its files, unless that is longer than `limit` or no longer what was hashed.
@@ -133,40 +134,53 @@ impl Installed {
     }
 }
 
+/// Has a native command's package hashed beside it, for the comparison alone.
+fn add_native_owner(examiner: &mut Examiner, subject: &mut Subject) -> Result<(), Finding> {
+    if let Form::Native { owner: Some(owner), .. } = &subject.form {
+        let Examiner { request, manifests, trail, findings, .. } = examiner;
+        let reach = graph::cover(owner, request, manifests, trail, findings)?;
+        (subject.aside, subject.dependencies) = (reach.roots, reach.dependencies);
+    }
+    Ok(())
+}
+
 /// Gives each entry to the package that holds it.
 fn divide(verified: &Verified) -> (Vec<Installed>, Vec<String>) {
-    let folders: HashMap<&str, &str> = verified.roots().map(|(real, root)| (&*root.label, real)).collect();
+    let hashed = &verified.evidence().hashed;
+    let roots = if hashed.aside.is_empty() { &hashed.roots } else { &hashed.aside };
+    let roots = || roots.iter().map(|root| (&root.folder, &root.contents));
+    let folders: HashMap<&str, &RealPath> = roots().map(|(real, root)| (&*root.label, real)).collect();
     let (mut all, mut homeless) = (Vec::new(), Vec::new());
-    for (real, root) in verified.roots() {
+    for (real, root) in roots() {
         let mut packages = blank_packages(real, root);
-        let index = |folder: &str| root.packages.binary_search_by(|it| it.folder.as_str().cmp(folder)).ok();
+        let index = |folder: &str| root.packages.binary_search_by(|it| (*it.folder).cmp(folder)).ok();
         for edge in &root.uses {
             let Some(from) = index(&edge.from) else { continue };
             let target = path::join(folders[edge.root.as_str()], &edge.folder);
             packages[from].uses.entry(edge.name.clone()).or_default().push(target);
         }
-        for Entry { path, content } in &root.entries {
-            let holder = root.package_of(path).map(|package| package.folder.as_str());
+        for Entry { path, content, .. } in &root.entries {
+            let holder = root.package_of(path).map(|package| &*package.folder);
             match holder.and_then(|folder| Some((index(folder)?, path::within(folder, path)?))) {
                 Some((at, relative)) => packages[at].entries.push((relative.into(), content.clone())),
                 None => homeless.push(path::join(real, path)),
             }
         }
         if root.entries.is_empty() {
-            homeless.push(real.to_owned());
+            homeless.push(real.into());
         }
         all.append(&mut packages);
     }
     (all, homeless)
 }
 
-fn blank_packages(real: &str, root: &Root) -> Vec<Installed> {
+fn blank_packages(real: &RealPath, root: &Root<Stamp>) -> Vec<Installed> {
     let packages = root.packages.iter().map(|package| Installed {
-        folder: path::join(real, &package.folder),
+        folder: real.join(&package.folder),
         name: package.name.clone(),
         version: package.version.clone(),
         terms: None,
-        root: real.to_owned(),
+        root: real.into(),
         entries: Vec::new(),
         uses: HashMap::new(),
     });

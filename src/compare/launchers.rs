@@ -37,24 +37,26 @@ fn publishes(install: &Install, command: &str, target: &str) -> Option<bool> {
 /// The real file that a shim starts, if it is the shim that was hashed and adds nothing of its own.
 fn shim_target(install: &Install, real: &str, hashed: Digest, trail: &mut Trail) -> Option<String> {
     let (folder, name) = path::split(real);
+    let folder = &trail.find(folder).ok()??.real;
     let file = trail.child(folder, name).ok()??;
     let bytes = trail.read(&file, shim::MAX_BYTES).ok()?;
     let shim = shim::parse(&bytes)
         .filter(|_| shim::portable(&bytes, folder).map(|it| Digest::of(&it)) == Some(hashed))?;
-    let target = trail.follow("/", path::resolve(folder, &shim.target)).ok()??;
+    let target = trail.find(path::resolve(folder, &shim.target)).ok()??;
     // Node cancels `..` against the name before it and the kernel does not, so both must agree.
     let by_kernel = trail.follow(folder, format!("./{}", shim.target)).ok()??;
     let is_plain = by_kernel.real == target.real
         && searches_nothing_else(install, &shim, folder, &target.real)
         && repeats_shebang(install, &shim, &target, trail)?;
-    is_plain.then_some(target.real)
+    is_plain.then(|| target.real.into())
 }
 
 /// pnpm's `NODE_PATH` repeats the `node_modules` above the shim and its target, and adds the hoisted
 /// packages of the project that the command is in. Any other folder could supply a module.
 fn searches_nothing_else(install: &Install, shim: &Shim, folder: &str, target: &str) -> bool {
     let is_above = |above: &str, real: &str| path::within(above, real).is_some();
-    let chain = &install.verified.report().chain;
+    let resolved = install.verified.inquiry().resolved.iter();
+    let way = || resolved.clone().flat_map(|it| [&*it.command.path, &it.command.found.real, &it.target.real]);
     shim.search_path.iter().all(|searched| {
         let searched = match searched {
             Searched::Absolute(text) => path::resolve("/", text),
@@ -62,7 +64,7 @@ fn searches_nothing_else(install: &Install, shim: &Shim, folder: &str, target: &
             _ => return false,
         };
         let (above, name) = path::split(&searched);
-        let is_hoisted = |project| chain.iter().any(|step| is_above(project, &step.path));
+        let is_hoisted = |project| way().any(|step| is_above(project, step));
         (name == NODE_MODULES && (is_above(above, folder) || is_above(above, target)))
             || searched.strip_suffix(HOISTED).is_some_and(is_hoisted)
     })
@@ -79,8 +81,8 @@ fn repeats_shebang(install: &Install, shim: &Shim, target: &Found, trail: &mut T
     let program = match &shim.program {
         Program::Target => return Some(true),
         Program::Pinned(node) => {
-            let verified = install.verified.report().runtime.interpreter.as_ref()?;
-            trail.follow("/", node).ok()??.real == verified.path
+            let verified = install.verified.evidence().hashed.interpreter.as_ref()?;
+            trail.find(node).ok()??.real == verified.real
         }
         Program::Named { name, .. } => name == written.unwrap_or("node"),
     };

@@ -1,129 +1,119 @@
 //! Runs the stages in order, and gathers their findings. It draws no conclusion.
+//!
+//! | Stage | Gives |
+//! |---|---|
+//! | resolve the command | [`Resolved`]: the file that would start |
+//! | [`subject`] | [`Subject`]: what that file is, and all that has to be hashed for it |
+//! | a later feature's own, if any | more roots for the subject |
+//! | [`read`] | the hash of every file in it |
+//! | [`evidence`] | [`Evidence`]: those hashes, after the closing pass |
 
 mod evidence;
+mod read;
 mod subject;
 
-use std::collections::HashMap;
-
-pub(crate) use self::evidence::Evidence;
-use self::evidence::Reading;
-use self::subject::Subject;
-use crate::fs::{Trail, Workers};
-use crate::model::code::Code;
+pub(crate) use self::evidence::{Evidence, HashedFile};
+pub(crate) use self::read::SharedRuntime;
+pub(crate) use self::subject::{Form, Subject};
+use crate::fs::{Trail, Workers, Writers};
+use crate::model::change::Changes;
 use crate::model::declaration::Declaration;
 use crate::model::finding::{Finding, Findings};
-use crate::model::report::Report;
 use crate::model::request::Request;
 use crate::package::Manifests;
-use crate::profile::{self, HostView};
 use crate::resolve::{self, Resolved};
-use crate::tree::hash::Hashing;
-use crate::tree::snapshot::{Scope, SharedRuntime, Survey};
-use crate::tree::{Tree, rules, totals};
 
-/// All that was learnt about a command.
+/// All that was learnt about a command or a folder.
 pub(crate) struct Examination {
-    /// The description so far, with no verdict, digest or findings.
-    pub report: Report,
-    pub findings: Findings,
+    pub inquiry: Inquiry,
+    pub subject: Option<Subject>,
     /// Present if every covered file was hashed.
     pub evidence: Option<Evidence>,
+    pub findings: Findings,
 }
 
-pub(crate) fn examine(request: &Request, shared: &mut SharedRuntime) -> Examination {
-    examine_with(request, shared, false)
-}
-
-/// With `native_owner`, a native command is covered with the declared package, if that holds it.
-pub(crate) fn examine_with(request: &Request, shared: &mut SharedRuntime, native_owner: bool) -> Examination {
-    let mut examiner = Examiner::new(request, native_owner);
-    let evidence = examiner.run(shared);
-    let Examiner { report, mut findings, .. } = examiner;
-    Examination { evidence: findings.note(evidence).flatten(), report, findings }
+/// What was asked, and what is known of it besides the subject and the evidence.
+pub(crate) struct Inquiry {
+    pub request: Request,
+    /// Absent for a folder, and if no command was found.
+    pub resolved: Option<Resolved>,
+    /// The one that it was judged by. A folder needs none.
+    pub declaration: Option<Declaration>,
+    /// How it differs from a seal, once it has been held to one.
+    pub changes: Option<Changes>,
 }
 
 /// A stage returns a finding when nothing more can be learnt, and records one when it can go on.
-struct Examiner<'a> {
-    request: &'a Request,
-    native_owner: bool,
-    trail: Trail,
-    manifests: Manifests,
+pub(crate) struct Examiner<'a> {
+    pub request: &'a Request,
+    pub trail: Trail,
+    pub manifests: Manifests,
+    pub findings: Findings,
     workers: Workers,
-    report: Report,
-    findings: Findings,
+    writers: Writers,
+}
+
+impl Inquiry {
+    pub(crate) fn new(request: &Request) -> Self {
+        Self { request: request.clone(), resolved: None, declaration: None, changes: None }
+    }
+}
+
+pub(crate) fn examine(request: &Request, shared: &mut SharedRuntime) -> Examination {
+    examine_with(request, shared, |_, _| Ok(()))
+}
+
+/// The same, with a stage that can add roots to the subject before anything is hashed.
+pub(crate) fn examine_with(
+    request: &Request,
+    shared: &mut SharedRuntime,
+    stage: impl FnOnce(&mut Examiner, &mut Subject) -> Result<(), Finding>,
+) -> Examination {
+    Examiner::new(request).run(shared, |examiner, inquiry| {
+        let resolved = resolve::command(request, &mut examiner.trail, &mut examiner.findings)?;
+        let resolved = inquiry.resolved.insert(resolved);
+        examiner.writers = Writers::trusting(resolved.target.stamp.owner);
+        let declaration = inquiry.declaration.insert(examiner.declaration(resolved)?);
+        let Some(mut subject) = examiner.subject(resolved, declaration)? else { return Ok(None) };
+        stage(examiner, &mut subject)?;
+        Ok(Some(subject))
+    })
+}
+
+/// Examines the folder that the request's `command` names.
+pub(crate) fn examine_folder(request: &Request) -> Examination {
+    Examiner::new(request).run(&mut SharedRuntime::new(), |examiner, _| examiner.folder_subject().map(Some))
 }
 
 impl<'a> Examiner<'a> {
-    fn new(request: &'a Request, native_owner: bool) -> Self {
+    fn new(request: &'a Request) -> Self {
         Self {
             request,
-            native_owner,
             trail: Trail::new(request.options.limits),
             manifests: Manifests::new(request.options.limits),
-            workers: Workers::new(request.threads, request.progress.clone()),
-            report: Report::blank(&request.command),
             findings: Findings::default(),
+            workers: Workers::new(request.threads, request.progress.clone()),
+            writers: Writers::default(),
         }
     }
 
-    fn run(&mut self, shared: &mut SharedRuntime) -> Result<Option<Evidence>, Finding> {
-        let resolved = resolve::command(self.request, &mut self.trail, &mut self.findings)?;
-        resolved.describe(&mut self.report);
-        let reading = self.read(&resolved, shared);
+    fn run(
+        mut self,
+        shared: &mut SharedRuntime,
+        find_subject: impl FnOnce(&mut Self, &mut Inquiry) -> Result<Option<Subject>, Finding>,
+    ) -> Examination {
+        let mut inquiry = Inquiry::new(self.request);
+        let subject = find_subject(&mut self, &mut inquiry);
+        let subject = self.findings.note(subject).flatten();
+        let hashed = subject.as_ref().map(|subject| self.read(&inquiry, subject, shared));
+
         let sightings = std::mem::take(&mut self.trail).into_sightings();
-        rules::check_writers(&sightings, resolved.target.stamp.owner, &mut self.findings);
-        reading?.map(|reading| self.close(&resolved, reading, sightings)).transpose()
-    }
-
-    /// Finds what a command covers, and hashes it.
-    fn read(&mut self, resolved: &Resolved, shared: &mut SharedRuntime) -> Result<Option<Reading>, Finding> {
-        let options = &self.request.options;
-        let declaration = self.declaration(resolved)?;
-        let Some(mut subject) = self.subject(resolved, &declaration)? else { return Ok(None) };
-        self.add_libraries(resolved, &mut subject);
-        self.admit_folders();
-
-        let scope = match subject.roots.as_slice() {
-            [] => Scope::File(&resolved.target),
-            roots => Scope::Folders(roots.iter().map(|root| &root.folder).collect()),
-        };
-        let Self { trail, workers, findings, .. } = self;
-        let mut survey = Survey::take(&scope, &subject.runtime, options.limits, workers, trail, findings)?;
-        (self.report.file_count, self.report.total_bytes) = totals(&survey.trees);
-        let packages = survey.trees.iter().map(|tree| self.packages(tree)).collect::<Result<Vec<_>, _>>()?;
-        let host =
-            options.profile.and_then(|_| self.judge_as_host(resolved, &declaration, &subject, &mut survey));
-        if self.findings.has(Code::OversizedTree) {
-            return Ok(None);
+        let Self { mut findings, workers, writers, .. } = self;
+        if inquiry.resolved.is_some() || subject.is_some() {
+            writers.check_way(&sightings, &mut findings);
         }
-
-        let heads = HashMap::from([(resolved.target.stamp, resolved.head.clone())]);
-        let hashing = Hashing { sha256: options.profile.is_some(), heads: &heads, workers: &self.workers };
-        let Some(snapshot) = survey.hash(&hashing, shared, &mut self.findings)? else { return Ok(None) };
-        self.require_hashed(resolved, &subject, &survey, &snapshot);
-        self.report.host_identity =
-            host.and_then(|host| self.findings.note(host.identity(&survey, &snapshot)));
-        Ok(Some(Reading { subject, trees: survey.trees, packages, snapshot }))
-    }
-
-    /// Applies the host's rules. The `env` that it hashes joins the survey, but not the fingerprint.
-    fn judge_as_host(
-        &mut self,
-        resolved: &Resolved,
-        declaration: &Declaration,
-        subject: &Subject,
-        survey: &mut Survey,
-    ) -> Option<HostView> {
-        let interpreter = subject.interpreter.as_ref();
-        let seen = profile::Seen {
-            request: self.request,
-            declaration,
-            resolved,
-            interpreter,
-            tree: &survey.trees[0],
-        };
-        let host = profile::judge(&seen, &mut self.trail, &mut self.findings)?;
-        survey.runtime.extend(host.env().map(Tree::of_file));
-        Some(host)
+        let hashed = hashed.and_then(|hashed| findings.note(hashed)).flatten();
+        let evidence = hashed.map(|hashed| Evidence::close(hashed, sightings, &workers, &mut findings));
+        Examination { inquiry, subject, evidence: evidence.and_then(|it| findings.note(it)), findings }
     }
 }

@@ -3,11 +3,10 @@
 use std::io;
 use std::path::Path;
 
-use rustix::io::Errno;
-
 use crate::model::code::Code;
 use crate::model::finding::Finding;
 use crate::model::text::grouped;
+use crate::platform;
 
 #[derive(Debug)]
 pub(crate) struct Fault {
@@ -44,11 +43,7 @@ impl Fault {
     /// An error on a path that was there a moment ago. If it is now gone, shorter or of another
     /// kind, it changed.
     pub(crate) fn io(path: impl AsRef<Path>, error: io::Error) -> Self {
-        let replaced = matches!(
-            Errno::from_io_error(&error),
-            Some(Errno::NOENT | Errno::NOTDIR | Errno::LOOP | Errno::NXIO | Errno::STALE)
-        );
-        if replaced || error.kind() == io::ErrorKind::UnexpectedEof {
+        if platform::is_replacement(&error) || error.kind() == io::ErrorKind::UnexpectedEof {
             return Self::changed(path);
         }
         Self::new(path, Cause::Io(error))

@@ -4,16 +4,18 @@
 //! never asked to follow a link, and no open can block. [`Trail`] follows links itself, and
 //! remembers all that it saw, so that the closing pass can look again.
 
-mod buffer;
+mod clock;
 mod cursor;
 mod fault;
-mod stamp;
+mod reader;
 mod trail;
 mod workers;
+mod writers;
 
-pub(crate) use buffer::{BUFFER_BYTES, Buffer};
+pub(crate) use clock::Clock;
 pub(crate) use cursor::Cursor;
 pub(crate) use fault::Fault;
-pub(crate) use stamp::{FileKind, Stamp};
+pub(crate) use reader::{BUFFER_BYTES, Reader};
 pub(crate) use trail::{Found, Sighting, Trail};
 pub(crate) use workers::Workers;
+pub(crate) use writers::Writers;

@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs::File;
-use std::os::unix::fs::FileExt;
 use std::path::{Component, Path, PathBuf};
 
-use super::{Cursor, Fault, FileKind, Stamp};
+use super::{Cursor, Fault};
 use crate::model::limits::Limits;
-use crate::model::path;
+use crate::model::path::RealPath;
+use crate::platform::{self, FileKind, Stamp};
 
 /// Linux gives up on a path after this many links.
 const MAX_LINKS: usize = 40;
@@ -22,7 +22,7 @@ const DISK_COST: u64 = 4;
 #[derive(Default)]
 pub(crate) struct Trail {
     cursor: Cursor,
-    seen: HashMap<OsString, Seen>,
+    seen: HashMap<OsString, Look>,
     limits: Limits,
     /// The bytes of the paths that were asked about, and of the link texts that were read.
     spent: u64,
@@ -30,7 +30,7 @@ pub(crate) struct Trail {
     spent_at: Option<PathBuf>,
 }
 
-struct Seen {
+struct Look {
     stamp: Option<Stamp>,
     relied_on: bool,
 }
@@ -47,11 +47,10 @@ pub(crate) struct Sighting {
 /// Something that exists.
 #[derive(Clone, Debug)]
 pub(crate) struct Found {
-    /// Its absolute path, free of links.
-    pub real: String,
+    pub real: RealPath,
     pub stamp: Stamp,
     /// The links that led there, in order.
-    pub links: Vec<String>,
+    pub links: Vec<RealPath>,
 }
 
 impl Trail {
@@ -60,36 +59,44 @@ impl Trail {
     }
 
     /// What is at `name` in a real folder. A link is not followed.
-    pub(crate) fn child(&mut self, folder: &str, name: &str) -> Result<Option<Found>, Fault> {
-        let real = path::join(folder, name);
+    pub(crate) fn child(&mut self, folder: &RealPath, name: &str) -> Result<Option<Found>, Fault> {
+        let real = folder.child(name);
         Ok(self.look(real.as_ref())?.map(|stamp| Found { real, stamp, links: Vec::new() }))
     }
 
+    /// Where an absolute path leads, or nothing if it is missing, dangles or loops.
+    pub(crate) fn find(&mut self, path: impl AsRef<Path>) -> Result<Option<Found>, Fault> {
+        self.follow(&RealPath::top(), path)
+    }
+
     /// Where a path leads from a real folder, or nothing if it is missing, dangles or loops.
-    pub(crate) fn follow(&mut self, folder: &str, path: impl AsRef<Path>) -> Result<Option<Found>, Fault> {
+    pub(crate) fn follow(
+        &mut self,
+        folder: &RealPath,
+        path: impl AsRef<Path>,
+    ) -> Result<Option<Found>, Fault> {
         self.reach(folder, path.as_ref(), &mut Vec::new()).map(Result::ok)
     }
 
-    /// The real folder in which a path leads nowhere, if any user can make entries there.
+    /// The real folder in which a path leads nowhere, if it does.
     ///
     /// The caller relies on the path staying absent, and so on the way to where it ends.
-    pub(crate) fn open_gap(&mut self, folder: &str, path: &str) -> Result<Option<String>, Fault> {
+    pub(crate) fn gap(&mut self, folder: &RealPath, path: &str) -> Result<Option<(PathBuf, Stamp)>, Fault> {
         let mut passed = Vec::new();
         let Err(mut gap) = self.reach(folder, path.as_ref(), &mut passed)? else { return Ok(None) };
         self.rely_on(&mut passed);
         gap.pop();
-        let is_open = self.look(&gap)?.is_some_and(|stamp| stamp.is_world_writable());
-        Ok(is_open.then(|| gap.to_string_lossy().into_owned()))
+        Ok(self.look(&gap)?.map(|stamp| (gap, stamp)))
     }
 
     /// Where a path leads, or else the real path at which the way ends.
     fn reach(
         &mut self,
-        folder: &str,
+        folder: &RealPath,
         path: &Path,
         passed: &mut Vec<OsString>,
     ) -> Result<Result<Found, PathBuf>, Fault> {
-        let mut at = PathBuf::from(folder);
+        let mut at = PathBuf::from(&**folder);
         let mut ahead: Vec<OsString> = steps(path).collect();
         let mut links = Vec::new();
         while let Some(step) = ahead.pop() {
@@ -107,7 +114,7 @@ impl Trail {
                 FileKind::Link if links.len() == MAX_LINKS => return Ok(Err(at)),
                 FileKind::Link => {
                     ahead.extend(steps(&self.read_link(&at)?));
-                    links.push(at.to_string_lossy().into_owned());
+                    links.push(RealPath::vouched(at.to_string_lossy().into_owned()));
                     at.pop();
                 }
                 FileKind::Folder => {}
@@ -119,7 +126,7 @@ impl Trail {
         let stamp = self.look(&at)?.ok_or_else(|| Fault::changed(&at))?;
         self.rely_on(passed);
         let real = at.into_os_string().into_string().map_err(Fault::not_utf8)?;
-        Ok(Ok(Found { real, stamp, links }))
+        Ok(Ok(Found { real: RealPath::vouched(real), stamp, links }))
     }
 
     fn rely_on(&mut self, paths: &mut Vec<OsString>) {
@@ -130,7 +137,7 @@ impl Trail {
 
     /// The text of the link at `name` in an absolute folder, if that is a link.
     pub(crate) fn link_text(&mut self, folder: &str, name: &str) -> Result<Option<String>, Fault> {
-        let Some(folder) = self.follow("/", folder)? else { return Ok(None) };
+        let Some(folder) = self.find(folder)? else { return Ok(None) };
         let link = self.child(&folder.real, name)?.filter(|it| matches!(it.stamp.kind(), FileKind::Link));
         let Some(link) = link else { return Ok(None) };
         let text = self.read_link(link.real.as_ref())?.into_os_string();
@@ -149,7 +156,8 @@ impl Trail {
     /// The first `limit` bytes of a file, or all of a shorter one.
     pub(crate) fn read(&mut self, found: &Found, limit: usize) -> Result<Vec<u8>, Fault> {
         let mut bytes = vec![0; usize::try_from(found.stamp.size).map_or(limit, |size| size.min(limit))];
-        self.open(found)?.read_exact_at(&mut bytes, 0).map_err(|error| Fault::io(&found.real, error))?;
+        platform::read_exact_at(&self.open(found)?, &mut bytes, 0)
+            .map_err(|error| Fault::io(&found.real, error))?;
         Ok(bytes)
     }
 
@@ -157,7 +165,7 @@ impl Trail {
     pub(crate) fn into_sightings(self) -> Vec<Sighting> {
         let seen = self.seen.into_iter();
         let mut sightings: Vec<_> =
-            seen.map(|(path, Seen { stamp, relied_on })| Sighting { path, stamp, relied_on }).collect();
+            seen.map(|(path, Look { stamp, relied_on })| Sighting { path, stamp, relied_on }).collect();
         sightings.sort_unstable_by(|a, b| a.path.cmp(&b.path));
         sightings
     }
@@ -169,7 +177,7 @@ impl Trail {
             return Ok(stamp);
         }
         let stamp = self.cursor.stamp(path)?;
-        self.seen.insert(path.into(), Seen { stamp, relied_on: false });
+        self.seen.insert(path.into(), Look { stamp, relied_on: false });
         Ok(stamp)
     }
 
@@ -202,11 +210,12 @@ mod tests {
     use super::*;
     use crate::model::code::Code;
     use crate::model::finding::Finding;
+    use crate::model::path;
 
     #[test]
     fn steps_that_look_at_nothing_count_against_the_limit() {
         let scratch = tempfile::tempdir().unwrap();
-        let folder = scratch.path().canonicalize().unwrap().into_os_string().into_string().unwrap();
+        let folder = Trail::default().find(scratch.path()).unwrap().unwrap().real;
         let follow_often = |name: &str, text: String| {
             std::os::unix::fs::symlink(text, path::join(&folder, name)).unwrap();
             let mut trail =

@@ -1,15 +1,14 @@
 //! Runs jobs on all cores, each thread with a cursor of its own.
 
 use std::num::NonZeroUsize;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use rustix::process::{Resource, getrlimit};
 
 use super::cursor::MAX_DESCRIPTORS;
 use crate::model::finding::Finding;
 use crate::model::progress::Progress;
+use crate::platform::{descriptor_limit, step_aside};
 
 /// Past this, memory bandwidth is the limit.
 const MAX_THREADS: usize = 16;
@@ -28,8 +27,7 @@ impl Workers {
         let wanted =
             threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
         // Half of the descriptors are left to the rest of the process.
-        let descriptors = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
-        let affordable = usize::try_from(descriptors / 2 / MAX_DESCRIPTORS).unwrap_or(usize::MAX);
+        let affordable = usize::try_from(descriptor_limit() / 2 / MAX_DESCRIPTORS).unwrap_or(usize::MAX);
         let helpers = wanted.min(affordable).min(MAX_THREADS).saturating_sub(1);
         Self { helpers, pool: OnceLock::new(), progress }
     }
@@ -37,25 +35,27 @@ impl Workers {
     /// Does each job, starting them in order, and returns the results in that order.
     ///
     /// Each thread keeps one `State` across its jobs. Fails only if the work was cancelled.
-    pub(crate) fn map<State: Default, Job: Sync, Done: Send>(
+    pub(crate) fn map<State: Default, Job: Send, Done: Send>(
         &self,
-        jobs: &[Job],
-        work: impl Fn(&mut State, &Job) -> Done + Sync,
+        jobs: impl IntoIterator<Item = Job, IntoIter: ExactSizeIterator + Send>,
+        work: impl Fn(&mut State, Job) -> Done + Sync,
     ) -> Result<Vec<Done>, Finding> {
-        let next = AtomicUsize::new(0);
+        let jobs = jobs.into_iter().enumerate();
+        let helpers = self.helpers.min(jobs.len().saturating_sub(1));
         let results = Mutex::new(Vec::with_capacity(jobs.len()));
+        let jobs = Mutex::new(jobs);
+        let next = || jobs.lock().unwrap_or_else(PoisonError::into_inner).next();
         let drain = || {
             let mut state = State::default();
             let mut done = Vec::new();
-            while !self.progress.is_cancelled() {
-                let index = next.fetch_add(1, Ordering::Relaxed);
-                let Some(job) = jobs.get(index) else { break };
+            while !self.progress.is_cancelled()
+                && let Some((index, job)) = next()
+            {
                 done.push((index, work(&mut state, job)));
             }
             results.lock().unwrap_or_else(PoisonError::into_inner).append(&mut done);
         };
 
-        let helpers = self.helpers.min(jobs.len().saturating_sub(1));
         match (helpers > 0).then(|| self.pool()).flatten() {
             Some(pool) => pool.in_place_scope(|scope| {
                 (0..helpers).for_each(|_| scope.spawn(|_| drain()));
@@ -76,7 +76,7 @@ impl Workers {
         main: impl FnOnce() -> A,
         beside: impl FnOnce() -> B + Send,
     ) -> (A, B) {
-        let Some(pool) = self.pool.get().and_then(Option::as_ref) else { return (main(), beside()) };
+        let Some(pool) = (self.helpers > 0).then(|| self.pool()).flatten() else { return (main(), beside()) };
         let mut done = None;
         let result = pool.in_place_scope(|scope| {
             scope.spawn(|_| done = Some(beside()));
@@ -94,26 +94,4 @@ impl Workers {
         };
         self.pool.get_or_init(start).as_ref()
     }
-}
-
-/// What a new thread does first: it leaves the caller's core, and may then run anywhere again.
-///
-/// Linux can start a thread on its parent's core and leave both there for 10 ms, which is a good part
-/// of a whole verification.
-#[cfg(target_os = "linux")]
-fn step_aside() -> impl Fn(usize) + Send + Sync {
-    use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
-    let taken = sched_getcpu();
-    move |_| {
-        if let Some(allowed) = sched_getaffinity(None).ok().filter(|_| taken < CpuSet::MAX_CPU) {
-            let mut others = allowed;
-            others.unset(taken);
-            let _ = sched_setaffinity(None, &others).and_then(|()| sched_setaffinity(None, &allowed));
-        }
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-fn step_aside() -> impl Fn(usize) + Send + Sync {
-    |_| ()
 }

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
 
 use super::{environment, guard};
+use crate::examine::Form;
 use crate::model::code::Code;
 use crate::model::finding::Finding;
+use crate::platform;
 use crate::verify::{Refusal, Verified};
 
 /// A verified command, ready to start with no `PATH` search and no shell.
@@ -36,7 +37,17 @@ impl Verified {
     /// # Errors
     /// If anything changed since the verification, or the load guard cannot name all the folders.
     pub fn handoff(&self) -> Result<Handoff, Refusal> {
-        let invocation = self.invocation().clone();
+        let invocation =
+            self.subject().invocation().ok_or_else(|| {
+                let finding = Finding::new(
+                    Code::CommandNotFound,
+                    &self.request().command,
+                    "is a folder, and cannot be started",
+                );
+                self.refuse(finding.help(
+                    "Use `treeseal check` with a folder's seal, or `--cover` to hash it with a command.",
+                ))
+            })?;
         let args = [self.guard_flags()?, invocation.args].concat();
         let mut env = self.request().env.clone();
         let removed = environment::scrub(&mut env);
@@ -52,7 +63,10 @@ impl Verified {
     }
 
     fn guard_flags(&self) -> Result<Vec<String>, Refusal> {
-        let Some(folders) = self.loadable() else { return Ok(Vec::new()) };
+        let subject = self.subject();
+        let Form::Script { .. } = subject.form else { return Ok(Vec::new()) };
+        let folders = subject.roots.iter().map(|root| &root.found.real).chain(&subject.allow_load);
+        let folders: Vec<&str> = folders.map(|folder| &**folder).collect();
         let flags = guard::arguments(&folders, self.request().trace_guard);
         let Some(flag) = flags.iter().find(|flag| flag.len() > guard::MAX_ARGUMENT_BYTES) else {
             return Ok(flags);
@@ -73,8 +87,8 @@ impl Verified {
 impl Handoff {
     /// A process builder. Add the command's own arguments and streams, then spawn it.
     pub fn command(&self) -> Command {
-        let mut command = Command::new(&self.program);
-        command.arg0(&self.argv0).args(&self.args).env_clear().envs(&self.env);
+        let mut command = platform::command_named(&self.program, &self.argv0);
+        command.args(&self.args).env_clear().envs(&self.env);
         // A process can be in a folder that it may not enter, as after `sudo -u`.
         if std::env::current_dir().ok().as_ref() != Some(&self.cwd) {
             command.current_dir(&self.cwd);

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::platform::IS_MACOS;
+
 /// The format and architecture of a native file: a program, a library or an addon.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
@@ -59,7 +61,7 @@ impl Executable {
     /// Whether the file is built for the system and processor that treeseal itself is. On macOS any
     /// processor will do, because of Rosetta.
     pub(crate) fn runs_here(self) -> bool {
-        if cfg!(target_os = "macos") {
+        if IS_MACOS {
             return self.format == Format::MachO;
         }
         let architecture = match std::env::consts::ARCH {

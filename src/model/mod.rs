@@ -10,6 +10,7 @@ pub(crate) mod host;
 pub(crate) mod inventory;
 pub(crate) mod limits;
 pub(crate) mod name;
+pub(crate) mod options;
 pub(crate) mod path;
 pub(crate) mod progress;
 pub(crate) mod report;

@@ -1,5 +1,9 @@
 //! Arithmetic on `/`-separated paths that hold no `.`, `..` or empty component, unless said so.
 
+mod kinds;
+
+pub(crate) use kinds::{InnerPath, RealPath, TypedPath};
+
 pub(crate) const NODE_MODULES: &str = "node_modules";
 
 /// `relative` under `folder`. Either may be empty.

@@ -10,8 +10,6 @@ use super::digest::Digest;
 use super::executable::Executable;
 use super::finding::Finding;
 use super::host::HostIdentity;
-use super::inventory::{Content, Root, package_digest};
-use super::path;
 
 /// The version of every JSON output. Keys may be added without changing it.
 pub const SCHEMA_VERSION: u32 = 1;
@@ -46,8 +44,14 @@ pub struct Report {
     pub total_bytes: u64,
     /// The way from the command to what starts.
     pub chain: Vec<Step>,
-    /// Every covered package. The owner is first.
+    /// True for a native command that lies in no package, so that nothing ties it to the declared one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub matched_by_name_only: bool,
+    /// The owner, if there is one, then every other covered package.
     pub packages: Vec<Package>,
+    /// The real folders that are hashed although no dependency leads to them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub folders: Vec<String>,
     /// The covered files that hold native code.
     pub native_files: Vec<NativeFile>,
     /// What runs the command.
@@ -82,11 +86,14 @@ pub enum Verdict {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Kind {
     /// A Node script, covered with its whole package.
     PackageTree,
     /// A native executable, covered as one file.
     Native,
+    /// A folder that is no command.
+    Folder,
 }
 
 /// One step from the command to what starts.
@@ -131,8 +138,10 @@ pub struct Package {
     pub version: Option<String>,
     /// Its real folder.
     pub path: String,
-    /// Equal for the same release, whichever installer or tarball it came from.
-    pub package_digest: Digest,
+    /// Equal for the same release, whichever installer or tarball it came from. Absent for the owner
+    /// of a native command, of which only that one file is hashed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub package_digest: Option<Digest>,
     /// The `preinstall`, `install` and `postinstall` scripts that it declares.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub install_scripts: BTreeMap<String, String>,
@@ -206,7 +215,9 @@ impl Report {
             file_count: 0,
             total_bytes: 0,
             chain: Vec::new(),
+            matched_by_name_only: false,
             packages: Vec::new(),
+            folders: Vec::new(),
             native_files: Vec::new(),
             runtime: Runtime::default(),
             invocation: None,
@@ -219,26 +230,5 @@ impl Report {
 
     pub(crate) fn step(&mut self, role: Role, path: &str) {
         self.chain.push(Step { role, path: path.to_owned() });
-    }
-
-    /// Lists the packages and native files of a root that stands at `folder`.
-    pub(crate) fn list(&mut self, folder: &str, root: &Root) {
-        self.packages.extend(root.packages.iter().map(|package| Package {
-            name: package.name.clone(),
-            version: package.version.clone(),
-            path: path::join(folder, &package.folder),
-            package_digest: package_digest(root.own_files(&package.folder)),
-            install_scripts: package.install_scripts.clone(),
-        }));
-        for entry in &root.entries {
-            if let Content::File { native: Some(executable), .. } = entry.content {
-                let package = root.package_of(&entry.path).and_then(|package| package.name.clone());
-                self.native_files.push(NativeFile {
-                    path: path::join(folder, &entry.path),
-                    executable,
-                    package,
-                });
-            }
-        }
     }
 }

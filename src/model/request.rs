@@ -7,10 +7,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::{fmt, io};
 
-use serde::{Deserialize, Serialize};
-
 use super::declaration::Declaration;
-use super::limits::Limits;
+use super::options::Options;
 use super::progress::Progress;
 
 /// A command to verify, with the environment and working folder that it would start in.
@@ -33,32 +31,6 @@ pub struct Request {
     pub trace_guard: bool,
     /// Clone this to watch or cancel the work from another thread.
     pub progress: Arc<Progress>,
-}
-
-/// Choices that bear on the verdict. A seal records them.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
-#[non_exhaustive]
-pub struct Options {
-    /// Hashes required dependencies outside the root instead of refusing them.
-    pub bind_external: bool,
-    /// The Node executable to use, whatever the shebang would find.
-    pub interpreter: Option<String>,
-    /// A host's stricter rules, to apply on top of ours.
-    pub profile: Option<Profile>,
-    /// Folders that the load guard admits, unhashed.
-    pub allow_load: Vec<String>,
-    /// The bounds on the work.
-    pub limits: Limits,
-}
-
-/// A host whose own verdict can be predicted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Profile {
-    /// OpenClaw 2026.9.6.
-    OpenClaw,
 }
 
 impl Request {

@@ -25,6 +25,15 @@ pub struct VersionPolicy {
 struct Floor(#[cfg_attr(feature = "schema", schemars(with = "String"))] Version);
 
 impl VersionPolicy {
+    pub(crate) fn stable(&self) -> &Version {
+        &self.stable_minimum.0
+    }
+
+    /// Each channel with its floor, in byte order.
+    pub(crate) fn prereleases(&self) -> impl Iterator<Item = (&str, &Version)> {
+        self.prerelease_minimums.iter().map(|(channel, Floor(floor))| (channel.as_str(), floor))
+    }
+
     /// Says why the policy does not allow a version. A prerelease never falls back on the stable floor.
     pub(crate) fn check(&self, version: &str) -> Result<(), String> {
         let parsed = parse(version).ok_or_else(|| format!("`{version}` is not a semantic version"))?;

@@ -1,6 +1,6 @@
-//! The rules that tie a script to its declared owner.
+//! The rules that tie a command to its declared owner.
 
-use super::owner::{Lineage, Owner};
+use super::owner::{Ancestry, Owner};
 use crate::fs::Trail;
 use crate::model::code::Code;
 use crate::model::declaration::Declaration;
@@ -22,17 +22,31 @@ pub(crate) fn check(
     trail: &mut Trail,
     findings: &mut Findings,
 ) {
-    let manifest = path::join(&owner.folder, MANIFEST);
-    match (&owner.manifest.version, &declaration.version_policy) {
-        (None, _) => findings.push(Finding::new(Code::InvalidManifest, manifest, "has no version")),
-        (Some(version), Some(policy)) => {
-            findings.note(
-                policy.check(version).map_err(|why| Finding::new(Code::UnsupportedVersion, manifest, why)),
-            );
-        }
-        (Some(_), None) => {}
+    if owner.manifest.version.is_none() {
+        findings.push(Finding::new(Code::InvalidManifest, owner.folder.child(MANIFEST), "has no version"));
+    } else {
+        findings.note(check_version(Some(owner), resolved, declaration));
     }
     findings.note(require_published(resolved, owner, trail));
+}
+
+/// Holds the owner's version to the declaration's floor, if there is one.
+pub(crate) fn check_version(
+    owner: Option<&Owner>,
+    resolved: &Resolved,
+    declaration: &Declaration,
+) -> Result<(), Finding> {
+    let Some(policy) = &declaration.version_policy else { return Ok(()) };
+    let Some((owner, version)) = owner.and_then(|owner| Some((owner, owner.manifest.version.as_ref()?)))
+    else {
+        let message = "is a native executable that no manifest gives a version, so that cannot be known without running it";
+        return Err(Finding::new(Code::UnsupportedVersion, &resolved.target.real, message).help(
+            "Install the command from its npm package, or drop the version policy from the declaration.",
+        ));
+    };
+    policy
+        .check(version)
+        .map_err(|why| Finding::new(Code::UnsupportedVersion, owner.folder.child(MANIFEST), why))
 }
 
 fn require_published(resolved: &Resolved, owner: &Owner, trail: &mut Trail) -> Result<(), Finding> {
@@ -58,13 +72,13 @@ fn require_published(resolved: &Resolved, owner: &Owner, trail: &mut Trail) -> R
 }
 
 /// Says what a file is, given that the declared package does not own it.
-pub(crate) fn not_owned(resolved: &Resolved, lineage: &Lineage, declared: &PackageName) -> Finding {
+pub(crate) fn not_owned(resolved: &Resolved, ancestry: &Ancestry, declared: &PackageName) -> Finding {
     let real = &resolved.target.real;
     let outside = |message: String| Finding::new(Code::OutsideLauncher, real, message);
     if let Some(dispatcher) = Dispatcher::at(real) {
         return dispatcher.refuse_command(Code::OutsideLauncher, real, resolved.name());
     }
-    match (Shebang::parse(&resolved.head), lineage.holder()) {
+    match (Shebang::parse(&resolved.head), ancestry.holder()) {
         (Err(error @ ShebangError::Missing), _) => unknown_script(real, &error),
         (Err(ShebangError::NotNode(shell)), _) => outside(format!(
             "is a `{shell}` wrapper outside {declared}"
@@ -79,10 +93,10 @@ pub(crate) fn not_owned(resolved: &Resolved, lineage: &Lineage, declared: &Packa
 }
 
 /// Says how to declare an owner, naming the package that holds the file.
-pub(crate) fn undeclared(resolved: &Resolved, lineage: &Lineage) -> Finding {
+pub(crate) fn undeclared(resolved: &Resolved, ancestry: &Ancestry) -> Finding {
     let message = format!("no package is declared to own `{}`", resolved.name());
     let finding = Finding::new(Code::NoDeclaration, &resolved.command.path, message);
-    let holder = lineage.holder().and_then(|(name, _)| name.parse::<PackageName>().ok());
+    let holder = ancestry.holder().and_then(|(name, _)| name.parse::<PackageName>().ok());
     let native = resolved.executable.map(|_| shell_word(path::basename(&resolved.target.real)));
     match (holder, native) {
         (Some(holder), native) => finding.help(format!(

@@ -10,7 +10,7 @@ use crate::model::finding::{Finding, Findings};
 use crate::model::inventory::Use;
 use crate::model::limits::charge;
 use crate::model::name::PackageName;
-use crate::model::path::{self, NODE_MODULES};
+use crate::model::path::{self, InnerPath, NODE_MODULES, RealPath, TypedPath};
 use crate::model::request::Request;
 use crate::parse::manifest::{MANIFEST, Manifest, Need};
 
@@ -19,29 +19,58 @@ const EXTENSIONS: [&str; 3] = [".js", ".json", ".node"];
 /// Linux's `PATH_MAX`. A `main` is resolved once for each link to its package.
 const MAX_MAIN_BYTES: u64 = 4096;
 
-/// A folder to hash whole.
+/// A folder to hash whole, or one file to hash alone.
 pub(crate) struct Covered {
-    pub folder: Found,
+    pub found: Found,
     /// See [`Root::label`](crate::model::inventory::Root::label).
     pub label: String,
     pub uses: BTreeSet<Use>,
 }
 
-/// The owner's root, then the roots outside it that its dependencies reach, breadth first.
+/// A declared dependency, and one package that it can load.
+#[allow(dead_code, reason = "`compare` is to read it")]
+pub(crate) struct Dependency {
+    pub from: RealPath,
+    pub name: PackageName,
+    pub to: RealPath,
+}
+
+/// All that a package's declarations lead to.
+pub(crate) struct Reach {
+    /// The owner's root, then the roots outside it that its dependencies reach, breadth first.
+    pub roots: Vec<Covered>,
+    /// In the order in which they resolved, so a name's nearest package comes first.
+    pub dependencies: Vec<Dependency>,
+}
+
+impl Covered {
+    /// A first root, with no dependency outside itself.
+    pub(crate) fn alone(found: Found) -> Self {
+        Self { found, label: String::new(), uses: BTreeSet::new() }
+    }
+}
+
+/// The label of the root that a name leads to, counting its repeats from 1.
+pub(crate) fn label(name: &str, repeat: usize) -> String {
+    if repeat == 1 { name.to_owned() } else { format!("{name}#{repeat}") }
+}
+
+/// Resolves a package's dependencies, and theirs.
 pub(crate) fn cover(
     owner: &Owner,
     request: &Request,
     manifests: &mut Manifests,
     trail: &mut Trail,
     findings: &mut Findings,
-) -> Result<Vec<Covered>, Finding> {
-    let root = trail.follow("/", &owner.folder)?.ok_or_else(|| Fault::changed(&owner.folder))?;
+) -> Result<Reach, Finding> {
+    let root = trail.find(&owner.folder)?.ok_or_else(|| Fault::changed(&owner.folder))?;
     let mut graph = Graph {
         request,
         manifests,
         trail,
         findings,
         roots: Vec::new(),
+        dependencies: Vec::new(),
         root_at: HashMap::new(),
         repeats: HashMap::new(),
         loadable: HashMap::new(),
@@ -60,7 +89,7 @@ pub(crate) fn cover(
         }
     }
     graph.check_mains()?;
-    Ok(graph.roots)
+    Ok(Reach { roots: graph.roots, dependencies: graph.dependencies })
 }
 
 struct Graph<'a> {
@@ -69,19 +98,20 @@ struct Graph<'a> {
     trail: &'a mut Trail,
     findings: &'a mut Findings,
     roots: Vec<Covered>,
+    dependencies: Vec<Dependency>,
     /// Indices into `roots`, by real folder.
-    root_at: HashMap<String, usize>,
+    root_at: HashMap<RealPath, usize>,
     /// How many roots each name has led to.
     repeats: HashMap<String, usize>,
     /// Whether `require` finds an entry file in a folder.
-    loadable: HashMap<String, bool>,
-    queued: HashSet<String>,
+    loadable: HashMap<RealPath, bool>,
+    queued: HashSet<RealPath>,
     /// Reached packages whose own dependencies are still to be resolved.
-    queue: VecDeque<(String, Vec<(PackageName, Need)>)>,
+    queue: VecDeque<(RealPath, Vec<(PackageName, Need)>)>,
     /// The `main` of each reached package, by real folder.
-    mains: BTreeMap<String, String>,
+    mains: BTreeMap<RealPath, String>,
     /// The paths with links in them that a name finds a package by, by real folder.
-    aliases: HashMap<String, BTreeSet<String>>,
+    aliases: HashMap<RealPath, BTreeSet<TypedPath>>,
     declarations: u64,
 }
 
@@ -91,11 +121,11 @@ impl Graph<'_> {
     /// `import` stops at the first folder with the name. `require` prefers a file such as `name.js`
     /// beside it, and goes on upward past a folder with no entry file. Only `import` looks in
     /// `node_modules/node_modules`.
-    fn resolve(&mut self, from: &str, name: &PackageName, need: Need) -> Result<(), Finding> {
+    fn resolve(&mut self, from: &RealPath, name: &PackageName, need: Need) -> Result<(), Finding> {
         let mut installed = false;
-        for above in path::ancestors(from) {
-            let require_looks = path::basename(above) != NODE_MODULES;
-            let Some(modules) = self.trail.follow(above, NODE_MODULES)? else { continue };
+        for above in from.ancestors() {
+            let require_looks = path::basename(&above) != NODE_MODULES;
+            let Some(modules) = self.trail.follow(&above, NODE_MODULES)? else { continue };
             if !modules.stamp.is_folder() {
                 continue;
             }
@@ -113,9 +143,9 @@ impl Graph<'_> {
                 continue;
             }
 
-            let found_by = path::join(&path::join(above, NODE_MODULES), name.as_str());
-            if found_by != package.real {
-                self.aliases.entry(package.real.clone()).or_default().insert(found_by);
+            let found_by = path::join(&path::join(&above, NODE_MODULES), name.as_str());
+            if found_by != *package.real {
+                self.aliases.entry(package.real.clone()).or_default().insert(TypedPath::new(found_by));
             }
 
             // A link inside a root is refused by the walk, and must not widen what is read.
@@ -141,7 +171,7 @@ impl Graph<'_> {
     /// Covers a package that a dependency resolves to, or refuses it for being outside.
     fn reach(
         &mut self,
-        from: &str,
+        from: &RealPath,
         name: &PackageName,
         need: Need,
         package: Found,
@@ -163,11 +193,16 @@ impl Graph<'_> {
         if covered_by.is_none() {
             self.add_root(package, name.as_str());
         }
+        self.dependencies.push(Dependency { from: from.clone(), name: name.clone(), to: folder.clone() });
         let (target, inner) = self.root_of(&folder).expect("it is covered now");
         if target != source {
             let root = self.roots[target].label.clone();
-            let edge =
-                Use { from: from_folder.to_owned(), name: name.to_string(), root, folder: inner.to_owned() };
+            let edge = Use {
+                from: InnerPath::new(from_folder),
+                name: name.to_string(),
+                root,
+                folder: InnerPath::new(inner),
+            };
             self.roots[source].uses.insert(edge);
         }
         if !self.queued.contains(&folder) {
@@ -182,7 +217,7 @@ impl Graph<'_> {
         Ok(())
     }
 
-    fn enqueue(&mut self, folder: &str, manifest: &Manifest) -> Result<(), Finding> {
+    fn enqueue(&mut self, folder: &RealPath, manifest: &Manifest) -> Result<(), Finding> {
         self.queued.insert(folder.to_owned());
         if let Some(main) = manifest.main.as_ref().filter(|main| !main.is_empty()) {
             charge(&path::join(folder, MANIFEST), "bytes in `main`", main.len() as u64, MAX_MAIN_BYTES)
@@ -193,7 +228,7 @@ impl Graph<'_> {
             Ok(dependencies) => {
                 self.declarations += dependencies.len() as u64;
                 let limit = self.request.options.limits.max_dependencies();
-                charge(&self.roots[0].folder.real, "declared dependencies", self.declarations, limit)?;
+                charge(&self.roots[0].found.real, "declared dependencies", self.declarations, limit)?;
                 self.queue.push_back((folder.to_owned(), dependencies.clone().into_iter().collect()));
             }
             Err(why) => {
@@ -206,14 +241,14 @@ impl Graph<'_> {
     fn add_root(&mut self, folder: Found, name: &str) {
         let repeats = self.repeats.entry(name.to_owned()).or_default();
         *repeats += 1;
-        let label = if *repeats == 1 { name.to_owned() } else { format!("{name}#{repeats}") };
+        let label = label(name, *repeats);
         self.root_at.insert(folder.real.clone(), self.roots.len());
-        self.roots.push(Covered { folder, label, uses: BTreeSet::new() });
+        self.roots.push(Covered { label, ..Covered::alone(folder) });
     }
 
     /// The root that holds a real path, and the path relative to it.
     fn root_of<'p>(&self, real: &'p str) -> Option<(usize, &'p str)> {
-        if let Some(relative) = path::within(&self.roots[0].folder.real, real) {
+        if let Some(relative) = path::within(&self.roots[0].found.real, real) {
             return Some((0, relative));
         }
         path::ancestors(real).find_map(|above| Some((*self.root_at.get(above)?, path::within(above, real)?)))
@@ -223,7 +258,7 @@ impl Graph<'_> {
     /// had to be read.
     fn is_loadable(
         &mut self,
-        folder: &str,
+        folder: &RealPath,
         read: &mut Option<Result<Option<Manifest>, Finding>>,
     ) -> Result<bool, Fault> {
         if let Some(&known) = self.loadable.get(folder) {
@@ -241,14 +276,14 @@ impl Graph<'_> {
     }
 
     /// The file that `require` loads for a path, before it tries the path as a folder.
-    fn module_file(&mut self, folder: &str, name: &str) -> Result<Option<Found>, Fault> {
+    fn module_file(&mut self, folder: &RealPath, name: &str) -> Result<Option<Found>, Fault> {
         match self.trail.follow(folder, name)? {
             Some(found) if !found.stamp.is_folder() => Ok(Some(found)),
             _ => self.with_extension(folder, name),
         }
     }
 
-    fn with_extension(&mut self, folder: &str, stem: &str) -> Result<Option<Found>, Fault> {
+    fn with_extension(&mut self, folder: &RealPath, stem: &str) -> Result<Option<Found>, Fault> {
         for extension in EXTENSIONS {
             if let Some(found) = self.trail.follow(folder, format!("{stem}{extension}"))?
                 && !found.stamp.is_folder()
@@ -264,7 +299,8 @@ impl Graph<'_> {
     fn check_mains(&mut self) -> Result<(), Fault> {
         for (folder, main) in std::mem::take(&mut self.mains) {
             let mut exit = may_climb_as_url(&main).then(|| main.clone());
-            for base in self.aliases.remove(&folder).unwrap_or_default().iter().chain([&folder]) {
+            let aliases = self.aliases.remove(&folder).unwrap_or_default();
+            for base in aliases.iter().map(|alias| &**alias).chain([&*folder]) {
                 let target = path::resolve(base, &main);
                 let is_below = path::within(base, &target).is_some_and(|rest| !rest.is_empty());
                 if exit.is_none() && !is_below {
@@ -284,14 +320,15 @@ impl Graph<'_> {
     /// a file beside the folder comes first.
     fn outside_entry(&mut self, target: &str) -> Result<Option<String>, Fault> {
         let (parent, name) = path::split(target);
-        let parent = self.trail.follow("/", parent)?.map_or_else(|| parent.to_owned(), |found| found.real);
-        if self.root_of(&parent).is_some() {
+        let real_parent = self.trail.find(parent)?.map(|found| found.real);
+        if self.root_of(real_parent.as_deref().unwrap_or(parent)).is_some() {
             return Ok(None);
         }
-        if self.trail.follow("/", target)?.is_none_or(|found| self.root_of(&found.real).is_none()) {
-            return Ok(Some(target.to_owned()));
+        let is_root = self.trail.find(target)?.is_some_and(|found| self.root_of(&found.real).is_some());
+        match real_parent.filter(|_| is_root) {
+            Some(parent) => Ok(self.module_file(&parent, name)?.map(|file| file.real.into())),
+            None => Ok(Some(target.to_owned())),
         }
-        Ok(self.module_file(&parent, name)?.map(|file| file.real))
     }
 }
 
@@ -302,6 +339,6 @@ fn may_climb_as_url(main: &str) -> bool {
     reads_differently && dots.contains("..")
 }
 
-fn external(folder: &str, message: String) -> Finding {
+fn external(folder: &RealPath, message: String) -> Finding {
     Finding::new(Code::ExternalDependency, path::join(folder, MANIFEST), message)
 }

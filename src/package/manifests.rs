@@ -2,18 +2,20 @@
 
 use std::collections::HashMap;
 
-use crate::fs::{Stamp, Trail};
+use crate::fs::Trail;
 use crate::model::code::Code;
 use crate::model::digest::Digest;
 use crate::model::finding::Finding;
 use crate::model::inventory::Package;
 use crate::model::limits::{Limits, MAX_MANIFEST_BYTES, charge};
+use crate::model::path::{InnerPath, RealPath};
 use crate::parse::manifest::{MANIFEST, Manifest};
+use crate::platform::Stamp;
 
 /// The manifests that one verification has read.
 pub(crate) struct Manifests {
-    /// By real folder.
-    summaries: HashMap<String, Summary>,
+    /// By folder.
+    summaries: HashMap<RealPath, Summary>,
     bytes: u64,
     limits: Limits,
 }
@@ -33,7 +35,7 @@ impl Manifests {
     }
 
     /// The manifest in a real folder, if it has one.
-    pub(crate) fn read(&mut self, folder: &str, trail: &mut Trail) -> Result<Option<Manifest>, Finding> {
+    pub(crate) fn read(&mut self, folder: &RealPath, trail: &mut Trail) -> Result<Option<Manifest>, Finding> {
         let Some(file) = trail.child(folder, MANIFEST)? else { return Ok(None) };
         if !file.stamp.is_file() {
             return Err(Finding::new(Code::InvalidManifest, file.real, "is not a regular file"));
@@ -48,7 +50,7 @@ impl Manifests {
         let package = parsed.as_ref().map_or_else(
             |_| Package::default(),
             |manifest| Package {
-                folder: String::new(),
+                folder: InnerPath::default(),
                 name: manifest.name.clone(),
                 version: manifest.version.clone(),
                 install_scripts: manifest.install_scripts.clone(),
@@ -68,7 +70,11 @@ impl Manifests {
     /// What the manifest in a folder says, read now if no dependency reached it.
     ///
     /// Nothing was decided from a manifest that is first read here, so it may be malformed.
-    pub(crate) fn summary(&mut self, folder: &str, trail: &mut Trail) -> Result<Option<&Summary>, Finding> {
+    pub(crate) fn summary(
+        &mut self,
+        folder: &RealPath,
+        trail: &mut Trail,
+    ) -> Result<Option<&Summary>, Finding> {
         if !self.summaries.contains_key(folder)
             && let Err(finding) = self.read(folder, trail)
             && finding.code != Code::InvalidManifest
@@ -79,7 +85,7 @@ impl Manifests {
     }
 
     /// Every manifest that was read, by its real folder.
-    pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, &Summary)> {
-        self.summaries.iter().map(|(folder, summary)| (folder.as_str(), summary))
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&RealPath, &Summary)> {
+        self.summaries.iter()
     }
 }

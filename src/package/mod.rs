@@ -1,8 +1,9 @@
-//! From a script to the package that owns it, and all the packages that it can load.
+//! From a command to the package that owns it, and all the packages that it can load.
 
 pub(crate) mod entrypoint;
 pub(crate) mod graph;
 mod manifests;
+pub(crate) mod native;
 pub(crate) mod owner;
 
 pub(crate) use manifests::Manifests;

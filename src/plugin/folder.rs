@@ -6,12 +6,13 @@ use jsonc_parser::tokens::Token;
 use jsonc_parser::{ParseOptions, Scanner, ScannerOptions};
 use serde_json::Value;
 
-use crate::fs::{FileKind, Found, Trail};
+use crate::fs::{Found, Trail};
 use crate::model::code::Code;
 use crate::model::finding::Finding;
 use crate::model::limits::MAX_MANIFEST_BYTES;
-use crate::model::path;
+use crate::model::path::{self, RealPath};
 use crate::model::text::grouped;
+use crate::platform::FileKind;
 
 /// One of the two files that describe a plugin.
 pub(super) struct Document {
@@ -36,7 +37,7 @@ pub(super) const MANIFEST: Document =
     Document { name: "openclaw.plugin.json", code: Code::PluginManifest, max_bytes: 256 << 10, parse: json5 };
 
 pub(super) struct Folder {
-    real: String,
+    real: RealPath,
     trail: Trail,
 }
 
@@ -44,7 +45,7 @@ impl Folder {
     /// Opens the folder at an absolute path, if there is one.
     pub(super) fn open(path: &Path) -> Result<Option<Self>, Finding> {
         let mut trail = Trail::default();
-        let found = trail.follow("/", path)?.filter(|found| found.stamp.is_folder());
+        let found = trail.find(path)?.filter(|found| found.stamp.is_folder());
         Ok(found.map(|found| Self { real: found.real, trail }))
     }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Seen, is_js_space, refuses};
+use super::{Case, is_js_space, refuses};
 use crate::fs::{Found, Trail};
 use crate::model::code::Code;
 use crate::model::finding::{Finding, Findings};
@@ -39,7 +39,7 @@ pub(super) fn spelling(
     } else {
         return on_search_path(command, matched, request);
     };
-    match trail.follow("/", &spelt)? {
+    match trail.find(&spelt)? {
         Some(found) if found.real == matched.found.real => Ok(spelt),
         _ => Err(refuse(
             "has `..` after a link",
@@ -71,13 +71,13 @@ fn on_search_path(name: &str, matched: &Match, request: &Request) -> Result<Stri
         .filter(|entry| entry.split('/').any(|name| name == ".."))
         .map(|entry| format!("{entry}/{name}"));
     Ok(untidied
-        .find(|candidate| Path::new(candidate) == Path::new(&matched.path))
-        .unwrap_or_else(|| matched.path.clone()))
+        .find(|candidate| Path::new(candidate) == Path::new(&*matched.path))
+        .unwrap_or_else(|| matched.path.to_string()))
 }
 
 /// Applies the rules on a shebang, and gives its `env`, which the host hashes although it never runs.
 pub(super) fn judge_shebang(
-    seen: &Seen,
+    case: &Case,
     interpreter: &Interpreter,
     trail: &mut Trail,
     findings: &mut Findings,
@@ -87,14 +87,14 @@ pub(super) fn judge_shebang(
     if let Some(word) = after_space.or(shebang.flags.first().map(String::as_str)) {
         let fact = format!("has `{word}` in its shebang");
         let finding =
-            refuses(Code::UnknownScript, &seen.resolved.target.real, &fact, "accepts no argument there");
+            refuses(Code::UnknownScript, &case.resolved.target.real, &fact, "accepts no argument there");
         findings.push(
             finding.help("The package has to drop it. Until then, only the default profile verifies it."),
         );
     }
-    let node = require_same_node(seen.request, interpreter, trail, findings);
+    let node = require_same_node(case.request, interpreter, trail, findings);
     findings.note(node);
-    let env = plain_env(shebang.env.as_ref()?, seen.request, trail, findings);
+    let env = plain_env(shebang.env.as_ref()?, case.request, trail, findings);
     findings.note(env)
 }
 

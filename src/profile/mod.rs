@@ -30,11 +30,11 @@ pub(crate) struct HostView {
 struct Script {
     env: Option<Found>,
     node: Found,
-    root: package::Root,
+    root: package::HostRoot,
 }
 
 /// What the engine has established.
-pub(crate) struct Seen<'a> {
+pub(crate) struct Case<'a> {
     pub request: &'a Request,
     pub declaration: &'a Declaration,
     pub resolved: &'a Resolved,
@@ -45,8 +45,8 @@ pub(crate) struct Seen<'a> {
 }
 
 /// Applies the host's rules. Gives a view only if the run has no finding at all.
-pub(crate) fn judge(seen: &Seen, trail: &mut Trail, findings: &mut Findings) -> Option<HostView> {
-    let Seen { request, resolved, .. } = seen;
+pub(crate) fn judge(case: &Case, trail: &mut Trail, findings: &mut Findings) -> Option<HostView> {
+    let Case { request, resolved, .. } = case;
     let found_by = findings.note(command::spelling(&request.command, &resolved.command, request, trail));
     if resolved.command.found.real != resolved.target.real {
         let finding =
@@ -58,12 +58,12 @@ pub(crate) fn judge(seen: &Seen, trail: &mut Trail, findings: &mut Findings) -> 
     }
 
     let script = if resolved.executable.is_some() {
-        findings.note(require_listed(seen));
+        findings.note(require_listed(case));
         None
     } else {
-        let root = package::judge(seen, trail, findings);
-        let interpreter = seen.interpreter?;
-        let env = command::judge_shebang(seen, interpreter, trail, findings);
+        let root = package::judge(case, trail, findings);
+        let interpreter = case.interpreter?;
+        let env = command::judge_shebang(case, interpreter, trail, findings);
         Some(Script { env, node: interpreter.node.found.clone(), root: root? })
     };
     let view = HostView {
@@ -76,7 +76,7 @@ pub(crate) fn judge(seen: &Seen, trail: &mut Trail, findings: &mut Findings) -> 
 }
 
 /// The host looks at the first and the last name of a native command, and at no link between them.
-fn require_listed(Seen { declaration, resolved, .. }: &Seen) -> Result<(), Finding> {
+fn require_listed(Case { declaration, resolved, .. }: &Case) -> Result<(), Finding> {
     let names = [resolved.name(), path::basename(&resolved.target.real)];
     if declaration.native_executable_names.iter().any(|listed| names.contains(&listed.as_str())) {
         return Ok(());

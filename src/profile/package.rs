@@ -3,23 +3,22 @@
 use std::collections::BTreeMap;
 
 use serde_json::value::RawValue;
+use sha2::{Digest as _, Sha256};
 
-use super::{Seen, is_js_space, refuses};
+use super::{Case, is_js_space, refuses};
 use crate::fs::Trail;
 use crate::model::code::Code;
-use crate::model::digest::Digest;
 use crate::model::finding::{Finding, Findings};
 use crate::model::limits::MAX_MANIFEST_BYTES;
-use crate::model::path;
+use crate::model::path::{self, InnerPath, RealPath};
 use crate::model::text::grouped;
 use crate::parse::manifest::MANIFEST;
-use crate::tree::{Node, Tree};
+use crate::platform::{FileKind, MAX_PATH_BYTES, Stamp};
+use crate::tree::Tree;
 
 const MAX_FILES: u64 = 8192;
 const MAX_ENTRIES: u64 = 32_768;
 const MAX_BYTES: u64 = 1 << 30;
-/// The host opens files by their whole path, so the system's `PATH_MAX` binds it.
-const MAX_PATH_BYTES: u64 = if cfg!(target_os = "macos") { 1023 } else { 4095 };
 
 const DEFAULT_PROFILE: &str =
     "The host cannot verify this install. The default profile can, as can the treeseal plugin.";
@@ -27,30 +26,34 @@ const DEFAULT_PROFILE: &str =
 type Object<'a> = BTreeMap<String, &'a RawValue>;
 
 /// The folder that the host takes for the package. It may lie inside the owner.
-pub(super) struct Root {
-    pub folder: String,
+pub(super) struct HostRoot {
+    pub folder: RealPath,
     pub name: String,
     pub version: String,
-    /// Of the manifest that this was read from.
-    pub manifest: Digest,
+    /// The SHA-256 of the manifest that this was read from.
+    pub manifest: [u8; 32],
+    /// Its regular files, relative to it.
+    pub files: Vec<(InnerPath, Stamp)>,
 }
 
-pub(super) fn judge(seen: &Seen, trail: &mut Trail, findings: &mut Findings) -> Option<Root> {
-    let root = root(seen, trail, findings);
+pub(super) fn judge(case: &Case, trail: &mut Trail, findings: &mut Findings) -> Option<HostRoot> {
+    let root = root(case, trail, findings);
     let root = findings.note(root);
-    judge_entries(seen.tree, root.as_ref().map_or(&seen.tree.folder, |root| &root.folder), findings);
+    judge_entries(case.tree, root.as_ref().map_or(&case.tree.folder, |root| &root.folder), findings);
     root
 }
 
 /// The innermost folder whose manifest has the declared name, as `JSON.parse` reads it.
-fn root(seen: &Seen, trail: &mut Trail, findings: &mut Findings) -> Result<Root, Finding> {
-    let name = seen.declaration.package_name.as_str();
-    let owner = &seen.tree.folder;
-    for folder in path::ancestors(path::parent(&seen.resolved.target.real)) {
-        if path::within(owner, folder).is_none() {
+fn root(case: &Case, trail: &mut Trail, findings: &mut Findings) -> Result<HostRoot, Finding> {
+    let name = case.declaration.package_name.as_str();
+    let owner = &case.tree.folder;
+    for folder in case.resolved.target.real.parent().ancestors() {
+        if folder.inside(owner).is_none() {
             break;
         }
-        let Some(file) = trail.child(folder, MANIFEST)?.filter(|file| file.stamp.is_file()) else { continue };
+        let Some(file) = trail.child(&folder, MANIFEST)?.filter(|file| file.stamp.is_file()) else {
+            continue;
+        };
         let bytes = trail.read(&file, MAX_MANIFEST_BYTES as usize)?;
         let json = String::from_utf8_lossy(&bytes);
         let fields: Object = serde_json::from_str(&json).unwrap_or_default();
@@ -71,11 +74,13 @@ fn root(seen: &Seen, trail: &mut Trail, findings: &mut Findings) -> Result<Root,
                 refuses(Code::InvalidManifest, &file.real, "has no version", rule).help(DEFAULT_PROFILE)
             );
         }
-        return Ok(Root {
-            folder: folder.to_owned(),
+        let files = below(case.tree, &folder).filter(|(_, stamp)| stamp.is_file());
+        return Ok(HostRoot {
+            files: files.map(|(relative, stamp)| (InnerPath::new(relative), *stamp)).collect(),
+            folder,
             name: name.to_owned(),
             version,
-            manifest: Digest::of(&bytes),
+            manifest: Sha256::digest(&bytes).into(),
         });
     }
     // The engine read the owner's manifest, and differs from `JSON.parse` only in this.
@@ -108,20 +113,20 @@ fn require_empty(manifest: &str, key: &str, value: &RawValue) -> Result<(), Find
     Err(finding.help(DEFAULT_PROFILE))
 }
 
-fn judge_entries(tree: &Tree, root: &str, findings: &mut Findings) {
+fn judge_entries(tree: &Tree, root: &RealPath, findings: &mut Findings) {
     let (mut files, mut entries, mut bytes, mut longest) = (0, 0, 0_u64, 0);
-    for (relative, node) in below(tree, root) {
+    for (relative, stamp) in below(tree, root) {
         entries += 1;
         longest = longest.max(root.len() + 1 + relative.len());
-        if node.stamp.is_file() {
+        if stamp.is_file() {
             files += 1;
-            bytes = bytes.saturating_add(node.stamp.size);
+            bytes = bytes.saturating_add(stamp.size);
         }
         // The engine has refused every link elsewhere.
-        if node.link.is_some() && path::is_dot_bin(path::parent(&node.path)) {
+        if stamp.kind() == FileKind::Link && path::is_dot_bin(path::parent(&root.child(relative))) {
             let finding = refuses(
                 Code::RedirectingSymlink,
-                &tree.real(node),
+                &root.child(relative),
                 "is a link",
                 "accepts none, even in `.bin`",
             );
@@ -134,6 +139,7 @@ fn judge_entries(tree: &Tree, root: &str, findings: &mut Findings) {
         ("files", files, MAX_FILES),
         ("files and folders", entries, MAX_ENTRIES),
         ("bytes", bytes, MAX_BYTES),
+        // The host opens files by their whole path.
         ("bytes in its longest path", longest as u64, MAX_PATH_BYTES),
     ] {
         if actual > limit {
@@ -144,11 +150,10 @@ fn judge_entries(tree: &Tree, root: &str, findings: &mut Findings) {
     }
 }
 
-fn below<'a>(tree: &'a Tree, root: &'a str) -> impl Iterator<Item = (&'a str, &'a Node)> {
-    tree.nodes.iter().filter_map(move |node| Some((relative(tree, root, node)?, node)))
-}
-
-/// A node's path from the host's root, if it lies below that.
-pub(super) fn relative<'a>(tree: &Tree, root: &str, node: &'a Node) -> Option<&'a str> {
-    path::within(path::within(&tree.folder, root)?, &node.path).filter(|relative| !relative.is_empty())
+/// The entries and folders below the host's root, with their paths from it.
+fn below<'a>(tree: &'a Tree, root: &RealPath) -> impl Iterator<Item = (&'a str, &'a Stamp)> + use<'a> {
+    let root = root.inside(&tree.folder).expect("the host's root is in the owner's");
+    let entries = tree.stamps().filter(|(_, stamp)| !stamp.is_folder());
+    let all = entries.chain(tree.folders.iter().map(|(path, stamp)| (path, stamp)));
+    all.filter_map(move |(path, stamp)| Some((path::within(&root, path).filter(|it| !it.is_empty())?, stamp)))
 }

@@ -10,13 +10,14 @@ use std::collections::BTreeMap;
 use std::iter::successors;
 use std::rc::Rc;
 
-use crate::fs::{Found, Trail};
+use crate::fs::{Found, Trail, Writers};
 use crate::model::code::Code;
 use crate::model::executable::Format;
 use crate::model::finding::Finding;
 use crate::model::limits::charge;
-use crate::model::path;
+use crate::model::path::{self, RealPath};
 use crate::parse::libraries::{self as parse, Linkage};
+use crate::platform::IS_MACOS;
 
 /// conda-forge's Node loads 21 files.
 const MAX_IMAGES: u64 = 512;
@@ -33,18 +34,24 @@ pub(crate) struct Libraries {
 }
 
 /// Finds the libraries of a program, and refuses one that the kernel would not start.
-pub(crate) fn of(program: &Found, trail: &mut Trail) -> Result<Libraries, Finding> {
-    resolve(program, if cfg!(target_os = "macos") { Format::MachO } else { Format::Elf }, trail)
+pub(crate) fn of(program: &Found, trail: &mut Trail, writers: &Writers) -> Result<Libraries, Finding> {
+    resolve(program, if IS_MACOS { Format::MachO } else { Format::Elf }, trail, writers)
 }
 
-fn resolve(program: &Found, format: Format, trail: &mut Trail) -> Result<Libraries, Finding> {
+fn resolve(
+    program: &Found,
+    format: Format,
+    trail: &mut Trail,
+    writers: &Writers,
+) -> Result<Libraries, Finding> {
     let linkage = parse::read(trail.open(program)?, format).map_err(|error| {
         Finding::new(Code::UnknownScript, &program.real, error.to_string()).help(REINSTALL)
     })?;
-    let origin = path::parent(&program.real).to_owned();
+    let origin = program.real.parent();
     let program = Rc::new(Image { path: program.real.clone(), origin, linkage, needed_by: None });
     let mut search = Search {
         trail,
+        writers,
         format,
         images: vec![Rc::clone(&program)],
         program,
@@ -74,10 +81,9 @@ type Providers = BTreeMap<String, Provider>;
 
 /// The program, or a library that it reaches.
 struct Image {
-    /// Its real path.
-    path: String,
+    path: RealPath,
     /// The real folder that `$ORIGIN` or `@loader_path` stands for.
-    origin: String,
+    origin: RealPath,
     linkage: Linkage,
     needed_by: Option<Rc<Image>>,
 }
@@ -105,10 +111,11 @@ impl Image {
 /// What both loaders share: the images in the order that they load, and the bounds on the work.
 struct Search<'a> {
     trail: &'a mut Trail,
+    writers: &'a Writers,
     format: Format,
     program: Rc<Image>,
     images: Vec<Rc<Image>>,
-    covered: BTreeMap<String, Found>,
+    covered: BTreeMap<RealPath, Found>,
     lookups: u64,
 }
 
@@ -118,28 +125,29 @@ impl Search<'_> {
         charge(&self.program.path, "places to look for libraries", self.lookups, MAX_LOOKUPS)
     }
 
-    fn follow(&mut self, folder: &str, name: &str) -> Result<Option<Found>, Finding> {
+    fn follow(&mut self, folder: &RealPath, name: &str) -> Result<Option<Found>, Finding> {
         self.spend()?;
         let found = self.trail.follow(folder, name)?;
         // The loader searches again at the start, and a sticky bit stops nobody from adding a file.
         if found.is_none()
-            && let Some(gap) = self.trail.open_gap(folder, name)?
+            && let Some((gap, stamp)) = self.trail.gap(folder, name)?
+            && self.writers.check(&gap, None, &stamp).is_err()
         {
-            let message = format!("lets any user supply a library of {}", self.program.path);
+            let message = format!("lets other users supply a library of {}", self.program.path);
             let help = "Use a build whose library paths lead to no shared folder.";
-            return Err(Finding::new(Code::UntrustedWriter, gap, message).help(help));
+            return Err(Finding::new(Code::UntrustedWriter, gap.to_string_lossy(), message).help(help));
         }
         Ok(found)
     }
 
-    fn file(&mut self, folder: &str, name: &str) -> Result<Option<Found>, Finding> {
+    fn file(&mut self, folder: &RealPath, name: &str) -> Result<Option<Found>, Finding> {
         Ok(self.follow(folder, name)?.filter(|found| found.stamp.is_file()))
     }
 
     /// Queues a library, so that its own needs are searched for. Returns false for one of another
     /// architecture, which a loader passes over.
-    fn load(&mut self, file: &Found, origin: &str, needed_by: &Rc<Image>) -> Result<bool, Finding> {
-        if self.images.iter().any(|image| image.path == file.real && image.origin == origin) {
+    fn load(&mut self, file: &Found, origin: &RealPath, needed_by: &Rc<Image>) -> Result<bool, Finding> {
+        if self.images.iter().any(|image| image.path == file.real && image.origin == *origin) {
             return Ok(true);
         }
         let linkage = match parse::read(self.trail.open(file)?, self.format) {

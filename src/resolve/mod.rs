@@ -15,8 +15,7 @@ use crate::fs::{Found, Trail};
 use crate::model::code::Code;
 use crate::model::executable::Executable;
 use crate::model::finding::{Finding, Findings};
-use crate::model::path;
-use crate::model::report::{Report, Role};
+use crate::model::path::{self, RealPath};
 use crate::model::request::Request;
 use crate::parse::executable::{self, HEAD_BYTES};
 
@@ -67,16 +66,8 @@ impl Resolved {
         path::basename(&self.command.path)
     }
 
-    /// Adds the way from the command to its target to a report.
-    pub(crate) fn describe(&self, report: &mut Report) {
-        report.step(Role::Command, &self.command.path);
-        for link in self.command.found.links.iter().filter(|link| **link != self.command.path) {
-            report.step(Role::Link, link);
-        }
-        if let Some(shim) = &self.shim {
-            report.step(Role::Shim, &shim.real);
-            shim.target.links.iter().for_each(|link| report.step(Role::Link, link));
-        }
-        report.step(Role::Entrypoint, &self.target.real);
+    /// The package manager's shim on the way, if there is one.
+    pub(crate) fn shim(&self) -> Option<&RealPath> {
+        self.shim.as_ref().map(|shim| &shim.real)
     }
 }

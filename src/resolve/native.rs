@@ -22,12 +22,6 @@ pub(crate) fn check(
         );
     }
     findings.note(require_listed(resolved, &declaration.native_executable_names));
-    if declaration.version_policy.is_some() {
-        let message = "is a native executable, so its version cannot be known without running it";
-        findings.push(Finding::new(Code::UnsupportedVersion, real, message).help(
-            "Install the command's script-based package, or drop the version policy from the declaration.",
-        ));
-    }
 }
 
 fn require_listed(resolved: &Resolved, listed: &[String]) -> Result<(), Finding> {
@@ -37,8 +31,9 @@ fn require_listed(resolved: &Resolved, listed: &[String]) -> Result<(), Finding>
         return Err(dispatcher.refuse_command(Code::UnlistedNative, real, resolved.name()));
     }
 
-    let is_listed = |path: &String| listed.iter().any(|listed| listed == path::basename(path));
-    let mut names_on_the_way = resolved.target.links.iter().chain([&resolved.command.path]);
+    let is_listed = |path: &str| listed.iter().any(|listed| listed == path::basename(path));
+    let mut names_on_the_way =
+        resolved.target.links.iter().map(|link| &**link).chain([&*resolved.command.path]);
     if is_listed(real) || (is_version(name) && names_on_the_way.any(is_listed)) {
         return Ok(());
     }

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use crate::fs::{Fault, Found, Trail};
 use crate::model::code::Code;
 use crate::model::finding::{Finding, Findings};
+use crate::model::path::TypedPath;
 use crate::model::request::Request;
 
 /// An executable file.
 #[derive(Clone, Debug)]
 pub(crate) struct Match {
     /// The absolute path that it was found by, with links still in it.
-    pub path: String,
+    pub path: TypedPath,
     pub found: Found,
 }
 
@@ -64,7 +65,7 @@ pub(crate) fn copies(request: &Request) -> Result<Vec<String>, Fault> {
             _ => {}
         }
     }
-    Ok(copies.into_iter().map(|copy| copy.path).collect())
+    Ok(copies.into_iter().map(|copy| copy.path.into()).collect())
 }
 
 /// Makes absolute a path that the caller gave. Configuration files write `~/` for the home folder.
@@ -82,8 +83,8 @@ pub(crate) fn locate(path: &str, request: &Request) -> Result<PathBuf, Finding> 
 
 /// The executable file at an absolute path, if there is one.
 pub(super) fn probe(path: &Path, trail: &mut Trail) -> Result<Option<Match>, Fault> {
-    let Some(found) = trail.follow("/", path)? else { return Ok(None) };
-    let path = path.components().collect::<PathBuf>().to_string_lossy().into_owned();
+    let Some(found) = trail.find(path)? else { return Ok(None) };
+    let path = TypedPath::new(path.components().collect::<PathBuf>().to_string_lossy().into_owned());
     Ok(trail.may_execute(&found)?.then_some(Match { path, found }))
 }
 

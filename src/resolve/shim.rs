@@ -6,7 +6,7 @@ use super::search::{self, Match};
 use crate::fs::{Fault, Found, Trail};
 use crate::model::code::Code;
 use crate::model::finding::Finding;
-use crate::model::path;
+use crate::model::path::{self, RealPath};
 use crate::model::request::Request;
 use crate::parse::node_flags;
 use crate::parse::shebang::{Shebang, is_node_name};
@@ -14,8 +14,8 @@ use crate::parse::shim::{self, Basedir, Program, Shim};
 
 /// A recognised shim, followed to its target.
 pub(crate) struct Followed {
-    /// The real path of the shim.
-    pub real: String,
+    /// The shim itself.
+    pub real: RealPath,
     pub target: Found,
     /// The folder that the shim takes for its own.
     basedir: String,
@@ -34,7 +34,7 @@ pub(super) fn follow(file: &Match, trail: &mut Trail) -> Result<Option<Followed>
     };
     let real = file.found.real.clone();
     let started_as = match shim.basedir {
-        Basedir::Invoked => file.path.clone(),
+        Basedir::Invoked => file.path.to_string(),
         Basedir::Followed | Basedir::Real => follow_last_name(file, trail)?,
     };
     // Templates pass this path through `echo` and `sed`, and turn each backslash into a slash.
@@ -48,7 +48,7 @@ pub(super) fn follow(file: &Match, trail: &mut Trail) -> Result<Option<Followed>
     let spelled = format!("{basedir}/{}", shim.target);
     let target = match shim.program {
         Program::Target => search::probe(Path::new(&spelled), trail)?.map(|target| target.found),
-        _ => trail.follow("/", path::resolve("/", &spelled))?.filter(|target| target.stamp.is_file()),
+        _ => trail.find(path::resolve("/", &spelled))?.filter(|target| target.stamp.is_file()),
     };
     let Some(target) = target else {
         let message = format!("is a shim for {spelled}, which is missing or cannot be started");
@@ -65,7 +65,7 @@ pub(super) fn follow(file: &Match, trail: &mut Trail) -> Result<Option<Followed>
 
 /// Follows links to a file as the templates do: by joining their text, with folders left as spelled.
 fn follow_last_name(file: &Match, trail: &mut Trail) -> Result<String, Fault> {
-    let mut spelled = file.path.clone();
+    let mut spelled = file.path.to_string();
     for _ in 0..=file.found.links.len() {
         let (folder, name) = path::split(&spelled);
         let Some(text) = trail.link_text(folder, name)? else { return Ok(spelled) };
@@ -124,7 +124,7 @@ impl Followed {
             };
         }
         match windows {
-            None => Ok(node.map(|node| node.path)),
+            None => Ok(node.map(|node| node.path.into())),
             Some(windows) => {
                 let message = format!("is a shim that may start {} in place of Node", windows.path);
                 let help =

@@ -30,9 +30,9 @@ pub(super) fn way_forward(file: &Found, trail: &mut Trail) -> Result<Option<Stri
 /// Refuses a native launcher that has taken the name of the program that it starts, and so would
 /// pass for it. Each kind is known by a file that its maker leaves beside it.
 pub(super) fn refuse_namesake(native: &Found, trail: &mut Trail) -> Result<(), Finding> {
-    let (folder, name) = path::split(&native.real);
+    let (folder, name) = (&native.real.parent(), path::basename(&native.real));
     let (what, program) = if let Some(wrapped) = trail.child(folder, &format!(".{name}-wrapped"))? {
-        ("a Nix wrapper, which sets variables and starts another program", wrapped.real)
+        ("a Nix wrapper, which sets variables and starts another program", wrapped.real.into())
     } else if let Some(record) = trail.child(folder, &format!(".pnpm-shim-v1-{name}-target"))?
         && record.stamp.is_file()
     {

@@ -5,24 +5,28 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::write;
 use crate::model::change::{Change, Changes, FileChange, PackageChange, PropertyChange, Release, merge};
 use crate::model::digest::Digest;
-use crate::model::inventory::{Content, Inventory, Package, Root};
+use crate::model::inventory::{Content, Package, Root};
 use crate::model::path;
 use crate::model::text::grouped;
 
-/// An install's named properties, and its entries.
-type State<'a> = (BTreeMap<String, String>, &'a Inventory);
-
-pub(super) fn between((old_properties, old): State, (new_properties, new): State) -> Changes {
+/// Each side is an install's named properties, and its roots.
+pub(super) fn between<'a, O: 'a, N: 'a>(
+    (old_properties, old): (BTreeMap<String, String>, impl Iterator<Item = &'a Root<O>>),
+    (new_properties, new): (BTreeMap<String, String>, impl Iterator<Item = &'a Root<N>>),
+) -> Changes {
     let properties = merge(old_properties, new_properties);
     let properties = properties.map(|(name, old, new)| PropertyChange { name, old, new }).collect();
 
-    let [old, new] = [old, new]
-        .map(|it| it.roots.iter().map(|root| (root.label.as_str(), root)).collect::<BTreeMap<_, _>>());
-    let absent = Root::default();
+    let old: BTreeMap<_, _> = old.map(|root| (root.label.as_str(), root)).collect();
+    let new: BTreeMap<_, _> = new.map(|root| (root.label.as_str(), root)).collect();
+    let absent = (Root::default(), Root::default());
     let mut packages = Vec::new();
     for label in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
-        let [old, new] = [&old, &new].map(|roots| roots.get(label).copied().unwrap_or(&absent));
-        packages.extend(in_root(label, old, new));
+        packages.extend(in_root(
+            label,
+            old.get(label).unwrap_or(&&absent.0),
+            new.get(label).unwrap_or(&&absent.1),
+        ));
     }
     packages.sort_by_key(|it| (it.old == it.new, it.new.is_none(), it.old.is_none()));
     let mut changes = Changes { properties, packages };
@@ -34,7 +38,7 @@ pub(super) fn between((old_properties, old): State, (new_properties, new): State
 }
 
 /// What is said of each package. Reviewers read it, and no digest covers it, so a seal could misstate it.
-fn descriptions(roots: &BTreeMap<&str, &Root>) -> BTreeMap<String, String> {
+fn descriptions<S>(roots: &BTreeMap<&str, &Root<S>>) -> BTreeMap<String, String> {
     let packages = roots.values().flat_map(|root| root.packages.iter().map(|package| (&root.label, package)));
     packages
         .map(|(root, it)| (format!("description of {}", place(root, &it.folder)), write::json(it)))
@@ -55,18 +59,20 @@ pub(super) fn or_digest(mut changes: Changes, old: Digest, new: Digest) -> Chang
     changes
 }
 
-fn in_root(label: &str, old: &Root, new: &Root) -> Vec<PackageChange> {
+fn in_root<O, N>(label: &str, old: &Root<O>, new: &Root<N>) -> Vec<PackageChange> {
     let mut packages: BTreeMap<&str, PackageChange> = BTreeMap::new();
-    let [before, after] =
-        [old, new].map(|root| root.entries.iter().map(|it| (&*it.path, Hashed(&it.content))));
+    let before = old.entries.iter().map(|it| (&*it.path, Digested(&it.content)));
+    let after = new.entries.iter().map(|it| (&*it.path, Digested(&it.content)));
     for (path, before, after) in merge(before, after) {
         // The innermost package that holds it in either state.
-        let holders = [old, new].into_iter().filter_map(|root| root.package_of(path));
-        let folder = holders.map(|package| package.folder.as_str()).max_by_key(|it| it.len()).unwrap_or("");
-        let package = packages.entry(folder).or_insert_with(|| describe(label, folder, old, new));
+        let holders = old.package_of(path).into_iter().chain(new.package_of(path));
+        let folder = holders.map(|package| &*package.folder).max_by_key(|it| it.len()).unwrap_or("");
+        let package = packages
+            .entry(folder)
+            .or_insert_with(|| describe(label, folder, old.package_at(folder), new.package_at(folder)));
 
         let path = path::within(folder, path).unwrap_or(path).to_owned();
-        if after.is_some_and(Hashed::is_native) && !before.is_some_and(Hashed::is_native) {
+        if after.is_some_and(Digested::is_native) && !before.is_some_and(Digested::is_native) {
             package.new_native_files.push(path.clone());
         }
         package.files.push(FileChange { path, change: Change::between(&before, &after) });
@@ -74,8 +80,7 @@ fn in_root(label: &str, old: &Root, new: &Root) -> Vec<PackageChange> {
     packages.into_values().collect()
 }
 
-fn describe(label: &str, folder: &str, old: &Root, new: &Root) -> PackageChange {
-    let [old, new] = [old, new].map(|root| root.package_at(folder));
+fn describe(label: &str, folder: &str, old: Option<&Package>, new: Option<&Package>) -> PackageChange {
     let release =
         |package: &Package| Release { name: package.name.clone(), version: package.version.clone() };
     let mut new_install_scripts = new.map(|package| package.install_scripts.clone()).unwrap_or_default();
@@ -94,15 +99,15 @@ fn describe(label: &str, folder: &str, old: &Root, new: &Root) -> PackageChange 
 /// Content, compared by what the digest covers. A later release may recognise more native formats,
 /// and that must not break a seal.
 #[derive(Clone, Copy)]
-struct Hashed<'a>(&'a Content);
+struct Digested<'a>(&'a Content);
 
-impl Hashed<'_> {
+impl Digested<'_> {
     fn is_native(self) -> bool {
         matches!(self.0, Content::File { native: Some(_), .. })
     }
 }
 
-impl PartialEq for Hashed<'_> {
+impl PartialEq for Digested<'_> {
     fn eq(&self, other: &Self) -> bool {
         match (self.0, other.0) {
             (

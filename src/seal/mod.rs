@@ -11,18 +11,18 @@ use std::io;
 use std::path::PathBuf;
 
 use self::diff::place;
-use crate::examine::examine;
+use crate::examine::{Evidence, Examination, SharedRuntime, examine, examine_folder};
 use crate::model::change::Changes;
 use crate::model::code::Code;
 use crate::model::declaration::Declaration;
 use crate::model::digest::Digest;
 use crate::model::finding::Finding;
-use crate::model::inventory::Inventory;
+use crate::model::inventory::{Inventory, Root};
+use crate::model::options::Options;
 use crate::model::path;
-use crate::model::report::{Kind, Report};
-use crate::model::request::{Options, Request};
+use crate::model::report::Kind;
+use crate::model::request::Request;
 use crate::model::text::{grouped, printable};
-use crate::tree::snapshot::SharedRuntime;
 use crate::verify::{Refusal, Verified, conclude};
 
 /// The first line of a seal, before its version.
@@ -49,17 +49,18 @@ const MAX_LINES: u64 = 1_000_000;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Seal {
     command: String,
-    declaration: Declaration,
+    /// A folder has none.
+    declaration: Option<Declaration>,
     options: Options,
     kind: Kind,
     digest: Digest,
-    runtime: Runtime,
+    runtime: SealedRuntime,
     inventory: Inventory,
 }
 
 /// The hashes of what runs the command, without their paths.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-struct Runtime {
+struct SealedRuntime {
     interpreter: Option<Digest>,
     /// With their file names.
     libraries: Vec<(String, Digest)>,
@@ -107,15 +108,16 @@ pub enum SealError {
 impl Seal {
     /// Records a verified install, with the command, declaration and options that it was verified by.
     pub fn of(verified: &Verified) -> Self {
-        let report = verified.report();
+        let evidence = verified.evidence();
+        let roots = evidence.hashed.contents().map(Root::portable).collect();
         Self {
-            command: report.command.clone(),
-            declaration: report.declaration.clone().expect("a verified command has a declaration"),
+            command: verified.request().command.clone(),
+            declaration: verified.declaration().cloned(),
             options: verified.request().options.clone(),
-            kind: report.kind.expect("a verified command has a kind"),
-            digest: verified.digest(),
-            runtime: Runtime::of(report),
-            inventory: verified.inventory().clone(),
+            kind: verified.subject().kind(),
+            digest: evidence.digest,
+            runtime: SealedRuntime::of(evidence),
+            inventory: Inventory { entrypoint: evidence.hashed.entrypoint.clone(), roots },
         }
     }
 
@@ -131,7 +133,7 @@ impl Seal {
         cwd: impl Into<PathBuf>,
     ) -> Request {
         let mut request = Request::new(&self.command, env, cwd);
-        request.declaration = Some(self.declaration.clone());
+        request.declaration = self.declaration.clone();
         request.options = self.options.clone();
         request
     }
@@ -141,19 +143,30 @@ impl Seal {
     /// # Errors
     /// As [`verify`](crate::verify), and `seal-mismatch`, with the differences in the report's `changes`.
     pub fn check(&self, request: &Request) -> Result<Verified, Refusal> {
-        let mut examination = examine(request, &mut SharedRuntime::new());
-        if let (Some(evidence), Some(kind)) = (&examination.evidence, examination.report.kind) {
-            let now = properties(kind, &Runtime::of(&examination.report), &evidence.inventory);
-            let changes = diff::between((self.properties(), &self.inventory), (now, &evidence.inventory));
-            let changes = diff::or_digest(changes, self.digest, evidence.digest);
-            if !changes.is_empty() {
-                let root = if kind == Kind::Native { &evidence.inventory.entrypoint } else { "" };
-                let path = path::join(&evidence.folders[0], root);
-                examination.findings.push(Finding::new(Code::SealMismatch, path, diff::summary(&changes)));
-            }
-            examination.report.changes = Some(changes);
+        let mut examination = match self.kind {
+            Kind::Folder => examine_folder(request),
+            Kind::PackageTree | Kind::Native => examine(request, &mut SharedRuntime::new()),
+        };
+        self.judge(&mut examination);
+        conclude(examination)
+    }
+
+    /// Holds what was examined to this seal. Without evidence there is a refusal already.
+    pub(crate) fn judge(&self, examination: &mut Examination) {
+        let Examination { subject: Some(subject), evidence: Some(evidence), inquiry, findings } = examination
+        else {
+            return;
+        };
+        let hashed = &evidence.hashed;
+        let now =
+            properties(subject.kind(), &SealedRuntime::of(evidence), &hashed.entrypoint, hashed.contents());
+        let changes =
+            diff::between((self.properties(), self.inventory.roots.iter()), (now, hashed.contents()));
+        let changes = diff::or_digest(changes, self.digest, evidence.digest);
+        if !changes.is_empty() {
+            findings.push(Finding::new(Code::SealMismatch, hashed.roots[0].place(), diff::summary(&changes)));
         }
-        conclude(examination, request)
+        inquiry.changes = Some(changes);
     }
 
     /// How a newer seal differs from this one, in the install and in how it is verified.
@@ -163,36 +176,41 @@ impl Seal {
             properties.insert("command".into(), seal.command.clone());
             properties.insert("declaration".into(), write::json(&seal.declaration));
             properties.insert("options".into(), write::json(&seal.options));
-            (properties, &seal.inventory)
+            (properties, seal.inventory.roots.iter())
         });
         diff::or_digest(diff::between(old, new), self.digest, newer.digest)
     }
 
     fn properties(&self) -> BTreeMap<String, String> {
-        properties(self.kind, &self.runtime, &self.inventory)
+        properties(self.kind, &self.runtime, &self.inventory.entrypoint, self.inventory.roots.iter())
     }
 }
 
-impl Runtime {
-    fn of(report: &Report) -> Self {
-        let libraries = report.runtime.libraries.iter();
+impl SealedRuntime {
+    fn of(Evidence { hashed, .. }: &Evidence) -> Self {
+        let libraries = hashed.libraries.iter();
         Self {
-            interpreter: report.runtime.interpreter.as_ref().map(|file| file.digest),
-            libraries: libraries.map(|file| (path::basename(&file.path).to_owned(), file.digest)).collect(),
+            interpreter: hashed.interpreter.as_ref().map(|file| file.digest),
+            libraries: libraries.map(|file| (path::basename(&file.real).to_owned(), file.digest)).collect(),
         }
     }
 }
 
 /// All that must stay the same besides the entries, by a name that a person can read.
-fn properties(kind: Kind, runtime: &Runtime, inventory: &Inventory) -> BTreeMap<String, String> {
+fn properties<'a, S: 'a>(
+    kind: Kind,
+    runtime: &SealedRuntime,
+    entrypoint: &str,
+    roots: impl Iterator<Item = &'a Root<S>>,
+) -> BTreeMap<String, String> {
     let mut properties: BTreeMap<String, Vec<String>> = BTreeMap::new();
     let mut add = |name: String, value: String| properties.entry(name).or_default().push(value);
     add("kind".into(), write::json(&kind).replace('"', ""));
-    add("entrypoint".into(), inventory.entrypoint.clone());
+    add("entrypoint".into(), entrypoint.to_owned());
     runtime.interpreter.iter().for_each(|digest| add("interpreter".into(), digest.to_string()));
     runtime.libraries.iter().for_each(|(name, digest)| add(format!("library {name}"), digest.to_string()));
 
-    for root in &inventory.roots {
+    for root in roots {
         for edge in &root.uses {
             let name = format!("dependency {} of {}", edge.name, place(&root.label, &edge.from));
             add(name, place(&edge.root, &edge.folder));

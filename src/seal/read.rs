@@ -5,12 +5,13 @@ use std::io::{BufRead, Read};
 
 use serde::de::DeserializeOwned;
 
-use super::{HEADER, MAX_BYTES, MAX_LINES, Runtime, Seal, SealError, VERSION};
+use super::{HEADER, MAX_BYTES, MAX_LINES, Seal, SealError, SealedRuntime, VERSION};
 use crate::model::declaration::Declaration;
 use crate::model::digest::{Digest, Transcript};
-use crate::model::inventory::{Content, Entry, Inventory, Package, Root};
+use crate::model::inventory::{self, Content, Entry, Inventory, Package, Root};
+use crate::model::options::Options;
+use crate::model::path::InnerPath;
 use crate::model::report::Kind;
-use crate::model::request::Options;
 use crate::model::text::clipped;
 
 /// The deepest path that can be verified, with every byte escaped, is under a quarter of this.
@@ -90,12 +91,12 @@ impl<R: BufRead> Lines<R> {
 #[derive(Default)]
 struct Draft {
     command: Option<String>,
-    declaration: Option<Declaration>,
+    declaration: Option<Option<Declaration>>,
     options: Option<Options>,
     kind: Option<Kind>,
     entrypoint: Option<String>,
     digest: Option<Digest>,
-    runtime: Runtime,
+    runtime: SealedRuntime,
     roots: Vec<Root>,
 }
 
@@ -141,9 +142,15 @@ impl Draft {
             kind: self.kind.ok_or(INCOMPLETE)?,
             digest: self.digest.ok_or(INCOMPLETE)?,
             runtime: self.runtime,
-            inventory: Inventory { entrypoint: self.entrypoint.ok_or(INCOMPLETE)?, roots: self.roots },
+            inventory: Inventory {
+                entrypoint: InnerPath::new(self.entrypoint.ok_or(INCOMPLETE)?),
+                roots: self.roots,
+            },
         };
-        if seal.inventory.digest() == seal.digest {
+        if seal.declaration.is_none() != (seal.kind == Kind::Folder) {
+            return Err("a command has a declaration, and a folder has none");
+        }
+        if inventory::digest(&seal.inventory.entrypoint, seal.inventory.roots.iter()) == seal.digest {
             Ok(seal)
         } else {
             Err("the `digest` is not that of the entries")
@@ -179,7 +186,7 @@ fn add_to_root(root: &mut Root, keyword: &str, fields: &mut Fields) -> Result<()
         _ => return Err(format!("`{keyword}` is not a keyword")),
     };
     in_order(root.entries.last().is_none_or(|last| *last.path < *path))?;
-    root.entries.push(Entry { path: path.into(), content });
+    root.entries.push(Entry { path: InnerPath::new(path), content, stamp: () });
     Ok(())
 }
 

@@ -1,14 +1,13 @@
 //! Seals on disk.
 
-use std::fs::{self, File, Metadata};
+use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Write};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, fchown};
 use std::path::{Path, PathBuf};
-
-use tempfile::NamedTempFile;
 
 use super::read::MAX_LINE_BYTES;
 use super::{MAX_BYTES, MAX_LINES, Seal, SealError, write};
+use crate::fs::Writers;
+use crate::platform::{Stamp, draft};
 
 const BUFFER_BYTES: usize = 128 * 1024;
 
@@ -34,7 +33,7 @@ impl Seal {
             return Err(io::Error::other("the declaration and options are too long for a seal").into());
         }
         let (path, old) = destination(path.as_ref())?;
-        let folder = path.parent().filter(|_| old.as_ref().is_none_or(Metadata::is_file));
+        let folder = path.parent().filter(|_| old.as_ref().is_none_or(Stamp::is_file));
         let folder = folder.ok_or_else(|| io::Error::other("is not a regular file"))?;
 
         let draft = draft(folder, old.as_ref())?;
@@ -74,7 +73,7 @@ impl Write for Counted<'_> {
 }
 
 /// Where to write, and what is there. Renaming over a link would replace it, so go to what it names.
-fn destination(path: &Path) -> io::Result<(PathBuf, Option<Metadata>)> {
+fn destination(path: &Path) -> io::Result<(PathBuf, Option<Stamp>)> {
     let path = std::path::absolute(path)?;
     match unplanted(&path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok((path, None)),
@@ -88,29 +87,9 @@ fn destination(path: &Path) -> io::Result<(PathBuf, Option<Metadata>)> {
 
 /// The entry at a path, unless a stranger put it in a shared folder such as `/tmp`. The stranger's
 /// link would aim the write, and the stranger's file would hand over the new seal.
-fn unplanted(path: &Path) -> io::Result<Metadata> {
-    let entry = fs::symlink_metadata(path)?;
-    let folder = fs::metadata(path.parent().unwrap_or(path))?;
-    let trusted = [0, rustix::process::geteuid().as_raw(), folder.uid()];
-    if folder.mode() & 0o002 != 0 && !trusted.contains(&entry.uid()) {
-        return Err(io::Error::other(format!(
-            "was put in a shared folder by another user (uid {})",
-            entry.uid()
-        )));
-    }
-    Ok(entry)
-}
-
-/// An empty file in a folder, which is never open to more users than the one that it will replace.
-fn draft(folder: &Path, old: Option<&Metadata>) -> io::Result<NamedTempFile> {
-    let mode = if old.is_some() { 0o600 } else { 0o666 };
-    let create = |path: &Path| File::options().write(true).create_new(true).mode(mode).open(path);
-    let draft = tempfile::Builder::new().prefix(".treeseal-").make_in(folder, create)?;
-    if let Some(old) = old {
-        // Only root can give a file away, and others only to a group of their own.
-        let _ = fchown(&draft, Some(old.uid()), Some(old.gid()))
-            .or_else(|_| fchown(&draft, None, Some(old.gid())));
-        draft.as_file().set_permissions(old.permissions())?;
-    }
-    Ok(draft)
+fn unplanted(path: &Path) -> io::Result<Stamp> {
+    let entry = Stamp::of_path(path)?;
+    let folder = path.parent().unwrap_or(path).canonicalize()?;
+    let planted = Writers::default().check_entry(path, &entry, &folder, &Stamp::of_path(&folder)?);
+    planted.map(|()| entry).map_err(|finding| io::Error::other(finding.message))
 }

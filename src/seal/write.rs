@@ -40,7 +40,7 @@ impl fmt::Display for Seal {
     }
 }
 
-fn entry(Entry { path, content }: &Entry) -> String {
+fn entry(Entry { path, content, .. }: &Entry) -> String {
     let path = json(&**path);
     match content {
         Content::File { digest, executable, native } => {

@@ -1,217 +1,114 @@
-//! Reads and hashes files on all cores, large ones in pieces.
-//!
-//! Reads are positioned, into one buffer a thread. Nothing is mapped, because a mapped file that is
-//! truncated kills the process.
+//! Hashes the files that the survey left, on all cores, and large ones in pieces.
 
 use std::collections::HashMap;
-use std::fs::File;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 
 use blake3::hazmat::{ChainingValue, HasherExt};
-use sha2::{Digest as _, Sha256};
 
-use super::plan::{self, Job, PIECE_BYTES, Plan};
-use super::{Node, Tree};
-use crate::fs::{BUFFER_BYTES, Buffer, Cursor, Fault, Stamp, Workers};
+use super::plan::{self, Job, PIECE_BYTES};
+use super::{Announced, Pass, State, Tree};
+use crate::fs::{Fault, Reader};
 use crate::model::digest::Digest;
-use crate::model::executable::Executable;
 use crate::model::finding::{Finding, Findings};
 use crate::model::inventory::Content;
-use crate::model::path;
-use crate::model::progress::Progress;
-use crate::parse::{executable, shim};
+use crate::model::path::RealPath;
+use crate::platform::Stamp;
 
-/// A regular file to hash.
-#[derive(Clone, Copy)]
-pub(crate) struct Source<'a> {
-    pub tree: &'a Tree,
-    pub node: &'a Node,
+/// A file to hash, and every node that is a hard link to it.
+struct Pending<'a> {
+    real: RealPath,
+    stamp: Stamp,
+    states: Vec<&'a mut State>,
 }
 
-/// What one file was found to hold.
-#[derive(Clone, Debug)]
-pub(crate) struct Hashed {
-    pub digest: Digest,
-    pub native: Option<Executable>,
-    /// For a package manager's shim, the digest of its [`shim::portable`] form.
-    pub shim: Option<Box<Digest>>,
-    /// Only if it was asked for.
-    pub sha256: Option<Box<[u8; 32]>>,
-}
-
-impl Hashed {
-    pub(crate) fn content(&self, stamp: &Stamp) -> Content {
-        match &self.shim {
-            Some(digest) => Content::Shim(**digest),
-            None => {
-                Content::File { digest: self.digest, executable: stamp.is_executable(), native: self.native }
-            }
-        }
-    }
-}
-
-/// How to hash.
-pub(crate) struct Hashing<'a> {
-    /// Whether to compute SHA-256 in the same read. It cannot be split, so large files are slower.
-    pub sha256: bool,
-    /// The bytes that earlier stages parsed, which these files must still start with.
-    pub heads: &'a HashMap<Stamp, Vec<u8>>,
-    pub workers: &'a Workers,
-}
-
+/// What a job found of the file at an index.
 enum Done {
-    Files(Vec<Option<Hashed>>, Findings),
-    Piece(Result<(ChainingValue, Option<Executable>), Fault>),
+    Whole(usize, Content),
+    /// The first piece announces the file.
+    Piece(usize, ChainingValue, Option<Announced>),
 }
 
-#[derive(Default)]
-struct Reader {
-    cursor: Cursor,
-    buffer: Buffer,
-}
+/// Hashes each file that waits. One that cannot be hashed gives a finding, and goes on waiting.
+pub(crate) fn hash<'t>(trees: impl Iterator<Item = &'t mut Tree>, pass: &Pass) -> Result<Findings, Finding> {
+    let mut files = pending(trees);
+    let sizes = || files.iter().map(|file| file.stamp.size);
+    pass.workers.progress.expect(sizes().sum());
+    let done = pass.workers.map(plan::jobs(sizes()), |reader: &mut Reader, job| match job {
+        Job::Files(range) => range.map(|index| whole(reader, index, &files[index], pass)).collect(),
+        Job::Piece { file, offset } => vec![piece(reader, file, &files[file], offset, pass)],
+    })?;
 
-impl Hashing<'_> {
-    /// Hashes each file. One that cannot be hashed gives a finding, and nothing in its place.
-    pub(crate) fn run(
-        &self,
-        files: &[Source],
-        findings: &mut Findings,
-    ) -> Result<Vec<Option<Hashed>>, Finding> {
-        let Plan { jobs, aliases } = Plan::new(files.iter().map(|file| &file.node.stamp), !self.sha256);
-        let size = |index: usize| files[index].node.stamp.size;
-        let progress: &Progress = &self.workers.progress;
-        progress.expect((0..files.len()).map(size).sum());
-        progress.advance(aliases.iter().map(|&(alias, _)| size(alias)).sum());
-
-        let done = self.workers.map(&jobs, |reader: &mut Reader, job| match job {
-            Job::Files(range) => {
-                let mut findings = Findings::default();
-                let hashed = files[range.clone()].iter().map(|file| findings.note(self.whole(reader, *file)));
-                Done::Files(hashed.collect(), findings)
-            }
-            Job::Piece { file, offset } => Done::Piece(self.piece(reader, files[*file], *offset)),
-        })?;
-
-        let mut hashed = vec![None; files.len()];
-        let mut pieces = Vec::new();
-        let mut native = None;
-        for job in jobs.into_iter().zip(done) {
-            match job {
-                (Job::Files(range), Done::Files(results, faults)) => {
-                    hashed[range].iter_mut().zip(results).for_each(|(slot, result)| *slot = result);
-                    findings.merge(faults);
+    let mut findings = Findings::default();
+    let mut pieces: HashMap<usize, (Announced, Vec<ChainingValue>)> = HashMap::new();
+    for done in done.into_iter().flatten().filter_map(|done| findings.note(done)) {
+        let (index, content) = match done {
+            Done::Whole(index, content) => (index, content),
+            Done::Piece(index, piece, first) => {
+                pieces.extend(first.map(|announced| (index, (announced, Vec::new()))));
+                let Some((announced, pieces)) = pieces.get_mut(&index) else { continue };
+                pieces.push(piece);
+                if (pieces.len() as u64) < files[index].stamp.size.div_ceil(PIECE_BYTES) {
+                    continue;
                 }
-                (Job::Piece { file, offset }, Done::Piece(result)) => {
-                    if offset == 0 {
-                        pieces.clear();
-                    }
-                    let Some((piece, announced)) = findings.note(result) else { continue };
-                    native = if offset == 0 { announced } else { native };
-                    pieces.push(piece);
-                    if pieces.len() as u64 == size(file).div_ceil(PIECE_BYTES) {
-                        hashed[file] = Some(Hashed {
-                            digest: Digest(plan::join(&pieces)),
-                            native,
-                            shim: None,
-                            sha256: None,
-                        });
-                    }
-                }
-                _ => unreachable!("each job gives its own kind of result"),
+                (index, announced.with(Digest(plan::join(pieces))))
             }
-        }
-        for (alias, first) in aliases {
-            hashed[alias] = hashed[first].clone();
-        }
-        Ok(hashed)
-    }
-
-    fn whole(&self, reader: &mut Reader, file: Source) -> Result<Hashed, Fault> {
-        let mut blake3 = blake3::Hasher::new();
-        let mut sha256 = self.sha256.then(Sha256::new);
-        let mut script = may_be_shim(file.node).then(Vec::new);
-        let native = self.read(reader, file, 0..file.node.stamp.size, |bytes| {
-            blake3.update(bytes);
-            sha256.iter_mut().for_each(|sha256| sha256.update(bytes));
-            script.iter_mut().for_each(|script| script.extend_from_slice(bytes));
-        })?;
-        let portable = script.and_then(|it| shim::portable(&it, path::parent(&file.tree.real(file.node))));
-        let shim = portable.map(|form| Box::new(Digest(blake3::hash(&form))));
-        let sha256 = sha256.map(|sha256| Box::new(sha256.finalize().into()));
-        Ok(Hashed { digest: Digest(blake3.finalize()), native, shim, sha256 })
-    }
-
-    fn piece(
-        &self,
-        reader: &mut Reader,
-        file: Source,
-        offset: u64,
-    ) -> Result<(ChainingValue, Option<Executable>), Fault> {
-        let mut blake3 = blake3::Hasher::new();
-        blake3.set_input_offset(offset);
-        let range = offset..file.node.stamp.size.min(offset + PIECE_BYTES);
-        let native = self.read(reader, file, range, |bytes| _ = blake3.update(bytes))?;
-        Ok((blake3.finalize_non_root(), native))
-    }
-
-    /// Feeds a range of a file to `consume`. If it is the file's start, says what code that announces.
-    fn read(
-        &self,
-        Reader { cursor, buffer }: &mut Reader,
-        Source { tree, node }: Source,
-        range: Range<u64>,
-        mut consume: impl FnMut(&[u8]),
-    ) -> Result<Option<Executable>, Fault> {
-        let real = tree.real(node);
-        let file: File = cursor.open(&real, &node.stamp)?;
-        let mut native = None;
-        let buffer = buffer.bytes();
-        for offset in range.clone().step_by(BUFFER_BYTES) {
-            let bytes = &mut buffer[..(range.end - offset).min(BUFFER_BYTES as u64) as usize];
-            file.read_exact_at(bytes, offset).map_err(|error| Fault::io(&real, error))?;
-            if offset == 0 {
-                if self.heads.get(&node.stamp).is_some_and(|head| !bytes.starts_with(head)) {
-                    return Err(Fault::changed(&real));
-                }
-                native = executable::identify(bytes);
-            }
-            consume(bytes);
-            // The caller discards every result of cancelled work.
-            if self.workers.progress.is_cancelled() {
-                break;
-            }
-        }
-        self.workers.progress.advance(range.end - range.start);
-        Ok(native)
-    }
-}
-
-/// Whether a file stands where a package manager writes shims, which is among no package's own files.
-fn may_be_shim(node: &Node) -> bool {
-    let folder = path::parent(&node.path);
-    path::is_dot_bin(folder)
-        && path::package_folder(folder) == path::parent(path::parent(folder))
-        && node.stamp.is_executable()
-        && node.stamp.size <= shim::MAX_BYTES as u64
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_short_executable_in_an_installers_folder_may_be_a_shim() {
-        let may_be = |path: &str, mode, size: usize| {
-            let size = size as u64;
-            let stamp = Stamp { device: 0, inode: 0, mode, owner: 0, size, modified_ns: 0, changed_ns: 0 };
-            may_be_shim(&Node { path: path.into(), stamp, link: None })
         };
-        assert!(may_be("node_modules/.bin/tool", 0o755, shim::MAX_BYTES));
-        assert!(may_be("node_modules/dep/node_modules/.bin/tool", 0o755, 1));
-        assert!(!may_be("node_modules/.bin/tool", 0o755, shim::MAX_BYTES + 1));
-        assert!(!may_be("node_modules/.bin/tool", 0o644, 1));
-        assert!(!may_be("test/node_modules/.bin/tool", 0o755, 1));
-        assert!(!may_be("lib/bin/tool", 0o755, 1));
+        let Pending { stamp, states, .. } = &mut files[index];
+        states.iter_mut().for_each(|state| **state = State::Read(*stamp, content.clone()));
     }
+    Ok(findings)
+}
+
+fn pending<'t>(trees: impl Iterator<Item = &'t mut Tree>) -> Vec<Pending<'t>> {
+    let mut files: Vec<Pending> = Vec::new();
+    let mut indices = HashMap::new();
+    for Tree { folder, nodes, .. } in trees {
+        for node in nodes {
+            if let State::Stamped(stamp) = node.state
+                && stamp.is_file()
+            {
+                let index = *indices.entry(stamp).or_insert_with(|| {
+                    files.push(Pending { real: folder.join(&node.path), stamp, states: Vec::new() });
+                    files.len() - 1
+                });
+                files[index].states.push(&mut node.state);
+            }
+        }
+    }
+    files
+}
+
+fn whole(reader: &mut Reader, index: usize, file: &Pending, pass: &Pass) -> Result<Done, Fault> {
+    let (hasher, announced) = read(reader, file, 0..file.stamp.size, pass)?;
+    let announced = announced.map_or_else(|| pass.announce(&file.real, &file.stamp, &[]), Ok)?;
+    Ok(Done::Whole(index, announced.with(Digest(hasher.finalize()))))
+}
+
+fn piece(reader: &mut Reader, index: usize, file: &Pending, offset: u64, pass: &Pass) -> Result<Done, Fault> {
+    let (hasher, announced) = read(reader, file, offset..file.stamp.size.min(offset + PIECE_BYTES), pass)?;
+    // Cancelled work may have read nothing, and an empty subtree has no hash.
+    if hasher.count() == 0 {
+        return Err(Fault::changed(&file.real));
+    }
+    Ok(Done::Piece(index, hasher.finalize_non_root(), announced))
+}
+
+/// Hashes a range of a file. If that holds the file's first block, also says what it announces.
+fn read(
+    reader: &mut Reader,
+    Pending { real, stamp, .. }: &Pending,
+    range: Range<u64>,
+    pass: &Pass,
+) -> Result<(blake3::Hasher, Option<Announced>), Fault> {
+    let mut hasher = blake3::Hasher::new();
+    hasher.set_input_offset(range.start);
+    let mut announced = None;
+    reader.blocks((real, stamp), range.clone(), (pass.clock, &pass.workers.progress), |block| {
+        if range.start == 0 && announced.is_none() {
+            announced = Some(pass.announce(real, stamp, block));
+        }
+        hasher.update(block);
+    })?;
+    pass.workers.progress.advance(range.end - range.start);
+    Ok((hasher, announced.transpose()?))
 }

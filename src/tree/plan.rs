@@ -1,11 +1,8 @@
 //! Cuts the hashing into jobs of similar size, and joins the pieces of a large file.
 
-use std::collections::HashMap;
 use std::ops::Range;
 
 use blake3::hazmat::{self, ChainingValue, Mode};
-
-use crate::fs::Stamp;
 
 /// A power of two of BLAKE3 chunks, so that each piece is a subtree. Hashing one takes about half a
 /// millisecond: long enough to hide the cost of opening the file, short enough that threads end together.
@@ -22,55 +19,28 @@ pub(super) enum Job {
     Piece { file: usize, offset: u64 },
 }
 
-pub(super) struct Plan {
-    pub jobs: Vec<Job>,
-    /// Large files that are hard links to an earlier one, each with that one's index.
-    pub aliases: Vec<(usize, usize)>,
-}
-
-impl Plan {
-    /// `splittable` is false when a serial hash has to see each file from start to end.
-    pub(super) fn new<'a>(files: impl Iterator<Item = &'a Stamp>, splittable: bool) -> Self {
-        let mut large = Vec::new();
-        let mut batches: Vec<Range<usize>> = Vec::new();
-        let mut batch_bytes = 0;
-        let mut first_links = HashMap::new();
-        let mut aliases = Vec::new();
-        for (index, stamp) in files.enumerate() {
-            if stamp.size > PIECE_BYTES {
-                match *first_links.entry(stamp).or_insert(index) {
-                    first if first == index => large.push((index, stamp.size)),
-                    first => aliases.push((index, first)),
-                }
-                continue;
+/// The jobs for files of these sizes. The longest go first, so that none is left to finish alone.
+pub(super) fn jobs(sizes: impl Iterator<Item = u64>) -> Vec<Job> {
+    let mut pieces = Vec::new();
+    let mut batches: Vec<Range<usize>> = Vec::new();
+    let mut batch_bytes = 0;
+    for (file, size) in sizes.enumerate() {
+        if size > PIECE_BYTES {
+            pieces.extend((0..size).step_by(PIECE_BYTES as usize).map(|offset| Job::Piece { file, offset }));
+            continue;
+        }
+        batch_bytes += size;
+        match batches.last_mut() {
+            Some(batch) if batch.end == file && batch.len() < BATCH_FILES && batch_bytes <= PIECE_BYTES => {
+                batch.end += 1;
             }
-            batch_bytes += stamp.size;
-            match batches.last_mut() {
-                Some(batch)
-                    if batch.end == index && batch.len() < BATCH_FILES && batch_bytes <= PIECE_BYTES =>
-                {
-                    batch.end += 1;
-                }
-                _ => {
-                    batches.push(index..index + 1);
-                    batch_bytes = stamp.size;
-                }
+            _ => {
+                batches.push(file..file + 1);
+                batch_bytes = size;
             }
         }
-
-        // The longest jobs go first, so that none is left to finish alone.
-        let batches = batches.into_iter().map(Job::Files);
-        let jobs = if splittable {
-            let pieces = |(file, size)| {
-                (0..size).step_by(PIECE_BYTES as usize).map(move |offset| Job::Piece { file, offset })
-            };
-            batches.chain(large.into_iter().flat_map(pieces)).collect()
-        } else {
-            large.sort_by_key(|&(_, size)| std::cmp::Reverse(size));
-            large.into_iter().map(|(file, _)| Job::Files(file..file + 1)).chain(batches).collect()
-        };
-        Self { jobs, aliases }
     }
+    batches.into_iter().map(Job::Files).chain(pieces).collect()
 }
 
 /// The hash of a file, from those of its two or more pieces.

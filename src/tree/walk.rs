@@ -1,162 +1,239 @@
 //! Lists roots in parallel, one level of folders at a time, within the limits.
 
+use std::collections::HashMap;
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::{Node, Tree};
-use crate::fs::{Cursor, Fault, FileKind, Found, Workers};
+use super::{Node, Pass, State, Tree};
+use crate::fs::{Cursor, Fault, Found};
 use crate::model::finding::{Finding, Findings};
+use crate::model::inventory::{Content, Root};
 use crate::model::limits::{Limits, MAX_DEPTH, charge};
-use crate::model::path;
+use crate::model::path::{InnerPath, RealPath};
+use crate::package::graph::Covered;
+use crate::platform::{self, FileKind, ListBuffer, Stamp};
 
 /// Enough for threads to end a level together.
-const BATCHES_PER_LEVEL: usize = 64;
+const BATCHES_PER_LEVEL: usize = 32;
 
 /// A level reaches each of its folders from above, which costs more the deeper it lies. So the last
 /// level takes all that is below it, depth first. Real trees have little there.
-const LEVELS: u64 = 16;
+const LEVELS: u64 = 8;
 
-/// Looks at every entry below the roots. Fails once they hold too many, or go too deep.
+/// One folder's names.
+struct Listing {
+    stamp: Stamp,
+    /// In byte order.
+    names: Vec<(InnerPath, Name)>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Name {
+    File,
+    /// A link or a special file.
+    Other,
+    Folder,
+    /// Where a folder's entries sort, which is under its path and a `/`.
+    Entries,
+}
+
+/// A folder to list: the index of its root, and its path there.
+type Place = (usize, InnerPath);
+
+/// Names every entry below the roots. Fails once they hold too many, or go too deep.
 pub(crate) fn walk(
-    roots: &[&Found],
-    limits: Limits,
-    workers: &Workers,
+    roots: &[Covered],
+    pass: &Pass,
+    budget: &Budget,
     findings: &mut Findings,
 ) -> Result<Vec<Tree>, Finding> {
-    let budget = Budget { limits, entries: AtomicU64::new(0), path_bytes: AtomicU64::new(0) };
-    let mut trees = Vec::new();
-    for root in roots {
-        // Resolution may have seen the folder before an unrelated write. Its identity is what counts.
-        let stamp = Cursor::default().stamp(&root.real)?.filter(|stamp| stamp.is_same_object(&root.stamp));
-        let node =
-            Node { path: "".into(), stamp: stamp.ok_or_else(|| Fault::changed(&root.real))?, link: None };
-        trees.push(Tree { folder: root.real.clone(), nodes: vec![node] });
-    }
-
-    // Each folder of the level, as the index of its tree and its index there.
-    let mut level: Vec<(usize, usize)> = (0..trees.len()).map(|tree| (tree, 0)).collect();
-    for depth in 1..=LEVELS {
+    let mut listings = HashMap::new();
+    let folders = roots.iter().enumerate().filter(|(_, root)| root.found.stamp.is_folder());
+    let mut level: Vec<Place> = folders.map(|(index, _)| (index, InnerPath::default())).collect();
+    let mut depth = 0;
+    while !level.is_empty() {
+        depth += 1;
         // Neighbours stay together, as they share the handles on the folders above them.
-        let batches: Vec<_> = level.chunks(level.len().div_ceil(BATCHES_PER_LEVEL)).collect();
-        let listings = workers.map(&batches, |cursor: &mut Cursor, batch| {
-            let folders = batch.iter().map(|&(tree, node)| (&trees[tree], &trees[tree].nodes[node]));
-            let listing = |(tree, folder)| {
-                let mut findings = Findings::default();
-                let mut list = |folder: &Node| list(cursor, tree, folder, &budget, workers, &mut findings);
-                let nodes = if depth < LEVELS { Ok(list(folder)) } else { descend(tree, folder, list) };
-                (nodes, findings)
-            };
-            folders.map(listing).collect::<Vec<_>>()
-        })?;
-        let listings = listings.into_iter().flatten();
-        budget.check(&trees[0].folder)?;
+        let batches = level.chunks(level.len().div_ceil(BATCHES_PER_LEVEL));
+        let done = pass
+            .workers
+            .map(batches, |lister: &mut Lister, batch| lister.batch(roots, batch, depth, pass, budget))?;
+        budget.check(&roots[0].found.real)?;
 
-        for ((index, _), (nodes, faults)) in std::mem::take(&mut level).into_iter().zip(listings) {
-            let tree = &mut trees[index];
+        level.clear();
+        for batch in done {
+            let (listed, faults) = batch?;
             findings.merge(faults);
-            let nodes = nodes?;
-            let folders = nodes.iter().enumerate().filter(|(_, node)| node.stamp.is_folder());
-            level.extend(folders.map(|(at, _)| (index, tree.nodes.len() + at)));
-            tree.nodes.extend(nodes);
-        }
-        if level.is_empty() {
-            break;
+            for ((root, path), listing) in listed {
+                level.extend(listing.folders().filter(|_| depth < LEVELS).map(|path| (root, path.clone())));
+                listings.insert((root, path), listing);
+            }
         }
     }
-    for tree in &mut trees {
-        tree.nodes.sort_by(|a, b| a.path.cmp(&b.path));
-    }
-    Ok(trees)
+    roots
+        .iter()
+        .enumerate()
+        .map(|(index, root)| assemble(root, |path| listings.remove(&(index, path.clone()))))
+        .collect()
 }
 
-/// All that is below a folder of the last level.
-fn descend(
-    tree: &Tree,
-    folder: &Node,
-    mut list: impl FnMut(&Node) -> Vec<Node>,
-) -> Result<Vec<Node>, Finding> {
-    let mut below = Vec::new();
-    let mut pending = vec![(folder.clone(), LEVELS)];
-    while let Some((folder, depth)) = pending.pop() {
-        let nodes = list(&folder);
-        if let Some(first) = nodes.first() {
-            charge(&tree.real(first), "levels of folders", depth, MAX_DEPTH)?;
-        }
-        let folders = nodes.iter().filter(|node| node.stamp.is_folder());
-        pending.extend(folders.map(|folder| (folder.clone(), depth + 1)));
-        below.extend(nodes);
+/// Puts a root's listings in byte order of path. A folder that could not be listed is left out.
+fn assemble(root: &Covered, mut take: impl FnMut(&InnerPath) -> Option<Listing>) -> Result<Tree, Finding> {
+    let Found { real, stamp, .. } = &root.found;
+    let contents = Root { label: root.label.clone(), uses: root.uses.clone(), ..Root::default() };
+    if !stamp.is_folder() {
+        return Ok(Tree { contents, ..Tree::of_file(&root.found) });
     }
-    Ok(below)
+    let mut tree = Tree { folder: real.clone(), contents, folders: Vec::new(), nodes: Vec::new() };
+    let Some(top) = take(&InnerPath::default()) else { return Ok(tree) };
+    // Resolution may have seen the folder before an unrelated write. Its identity is what counts.
+    if !top.stamp.is_same_object(stamp) {
+        return Err(Fault::changed(real).into());
+    }
+    tree.folders.push((InnerPath::default(), top.stamp));
+
+    let mut open = vec![top.names.into_iter()];
+    // Between a folder and its entries sort only longer names, so the last one met is the next due.
+    let mut due = Vec::new();
+    while let Some(names) = open.last_mut() {
+        match names.next() {
+            None => drop(open.pop()),
+            Some((_, Name::Entries)) => open.extend(due.pop()),
+            Some((path, Name::Folder)) => {
+                let Some(Listing { stamp, names }) = take(&path) else {
+                    due.push(Vec::new().into_iter());
+                    continue;
+                };
+                if names.is_empty() {
+                    tree.nodes.push(Node { path: path.clone(), state: State::Read(stamp, Content::Folder) });
+                }
+                tree.folders.push((path, stamp));
+                due.push(names.into_iter());
+            }
+            Some((path, name)) => {
+                tree.nodes.push(Node { path, state: State::Listed { is_file: name == Name::File } })
+            }
+        }
+    }
+    Ok(tree)
 }
 
-/// The entries of one folder, in byte order.
-fn list(
-    cursor: &mut Cursor,
-    tree: &Tree,
-    folder: &Node,
-    budget: &Budget,
-    workers: &Workers,
-    findings: &mut Findings,
-) -> Vec<Node> {
-    let goes_on = || !budget.is_spent() && !workers.progress.is_cancelled();
-    if !goes_on() {
-        return Vec::new();
+impl Listing {
+    fn folders(&self) -> impl Iterator<Item = &InnerPath> {
+        self.names.iter().filter(|(_, name)| *name == Name::Folder).map(|(path, _)| path)
     }
-
-    // Names are cheap, so all are charged before any is looked at.
-    let real = tree.real(folder);
-    let mut paths: Vec<Arc<str>> = Vec::new();
-    let listed = cursor.list(&real, &folder.stamp, |name| {
-        match name.to_str() {
-            Some(name) => paths.push(path::join(&folder.path, name).into()),
-            None => findings.push(Fault::not_utf8(Path::new(&real).join(name))),
-        }
-        budget.spend(1, folder.path.len() + name.len());
-        goes_on()
-    });
-    findings.note(listed);
-
-    let mut nodes = Vec::with_capacity(paths.len());
-    for path in paths.into_iter().take_while(|_| goes_on()) {
-        nodes.extend(findings.note(look(cursor, tree, path, budget)));
-    }
-    nodes.sort_unstable_by(|a, b| a.path.cmp(&b.path));
-    nodes
 }
 
-/// An entry that was just listed.
-fn look(cursor: &mut Cursor, tree: &Tree, path: Arc<str>, budget: &Budget) -> Result<Node, Fault> {
-    let real = path::join(&tree.folder, &path);
-    let stamp = cursor.stamp(&real)?.ok_or_else(|| Fault::changed(&real))?;
-    if stamp.kind() != FileKind::Link {
-        return Ok(Node { path, stamp, link: None });
+#[derive(Default)]
+struct Lister {
+    cursor: Cursor,
+    buffer: ListBuffer,
+}
+
+impl Lister {
+    /// Lists folders of one level, and on the last level all that is below them.
+    fn batch(
+        &mut self,
+        roots: &[Covered],
+        batch: &[Place],
+        depth: u64,
+        pass: &Pass,
+        budget: &Budget,
+    ) -> Result<(Vec<(Place, Listing)>, Findings), Finding> {
+        let (mut listed, mut findings) = (Vec::new(), Findings::default());
+        let mut pending: Vec<_> = batch.iter().rev().map(|place| (place.clone(), depth)).collect();
+        while let Some(((root, path), depth)) = pending.pop().filter(|_| budget.goes_on(pass)) {
+            let folder = &roots[root].found.real;
+            let listing = self.list(folder, &path, pass, budget, &mut findings);
+            let Some(listing) = findings.note(listing) else { continue };
+            if depth >= LEVELS {
+                if let Some((first, _)) = listing.names.first().filter(|_| depth > MAX_DEPTH) {
+                    charge(&folder.join(first), "levels of folders", depth, MAX_DEPTH)?;
+                }
+                pending.extend(listing.folders().map(|path| ((root, path.clone()), depth + 1)));
+            }
+            listed.push(((root, path), listing));
+        }
+        Ok((listed, findings))
     }
-    let text = cursor.read_link(&real)?.into_os_string().into_string().map_err(|_| Fault::not_utf8(&real))?;
-    budget.spend(0, text.len());
-    Ok(Node { path, stamp, link: Some(text.into()) })
+
+    fn list(
+        &mut self,
+        root: &RealPath,
+        path: &InnerPath,
+        pass: &Pass,
+        budget: &Budget,
+        findings: &mut Findings,
+    ) -> Result<Listing, Fault> {
+        let real = root.join(path);
+        let (folder, stamp) = self.cursor.open_stamped(&real)?;
+        if !stamp.is_folder() {
+            return Err(Fault::changed(&real));
+        }
+        findings.note(pass.writers.check(real.as_ref(), Some(&folder), &stamp));
+        pass.clock.settle(real.as_ref(), &stamp, &pass.workers.progress)?;
+
+        // Names are cheap, so all are charged before any is looked at.
+        let mut kinds = Vec::new();
+        let listed = platform::list(folder, &mut self.buffer, |name, kind| {
+            match name.to_str() {
+                Some(name) => kinds.push((path.child(name), kind)),
+                None => findings.push(Fault::not_utf8(Path::new(&*real).join(name))),
+            }
+            budget.spend(1, path.len() + name.len());
+            budget.goes_on(pass)
+        });
+        listed.map_err(|error| Fault::io(&real, error))?;
+
+        let mut names = Vec::with_capacity(kinds.len());
+        for (path, kind) in kinds.into_iter().take_while(|_| budget.goes_on(pass)) {
+            let kind = match kind {
+                None => self.cursor.stamp(root.join(&path))?.map(|stamp| stamp.kind()),
+                listed => listed,
+            };
+            match kind {
+                Some(FileKind::Folder) => {
+                    names.extend([(InnerPath::new(format!("{path}/")), Name::Entries), (path, Name::Folder)]);
+                }
+                Some(FileKind::File) => names.push((path, Name::File)),
+                _ => names.push((path, Name::Other)),
+            }
+        }
+        let shared = path.len();
+        names.sort_unstable_by(|(a, _), (b, _)| a.as_bytes()[shared..].cmp(&b.as_bytes()[shared..]));
+        // A folder that changes can list a name twice.
+        if names.windows(2).any(|pair| pair[0].0 == pair[1].0) {
+            return Err(Fault::changed(&real));
+        }
+        Ok(Listing { stamp, names })
+    }
 }
 
 /// What all threads have used of the limits. A listing stops in mid-folder once either is spent.
-struct Budget {
+pub(crate) struct Budget {
     limits: Limits,
     entries: AtomicU64,
     path_bytes: AtomicU64,
 }
 
 impl Budget {
-    fn spend(&self, entries: u64, path_bytes: usize) {
+    pub(crate) fn new(limits: Limits) -> Self {
+        Self { limits, entries: AtomicU64::new(0), path_bytes: AtomicU64::new(0) }
+    }
+
+    pub(super) fn spend(&self, entries: u64, path_bytes: usize) {
         self.entries.fetch_add(entries, Relaxed);
         self.path_bytes.fetch_add(path_bytes as u64, Relaxed);
     }
 
-    fn is_spent(&self) -> bool {
-        self.entries.load(Relaxed) > self.limits.max_files
-            || self.path_bytes.load(Relaxed) > self.limits.max_path_bytes()
+    pub(super) fn goes_on(&self, pass: &Pass) -> bool {
+        self.entries.load(Relaxed) <= self.limits.max_files
+            && self.path_bytes.load(Relaxed) <= self.limits.max_path_bytes()
+            && !pass.workers.progress.is_cancelled()
     }
 
     /// Threads overshoot a limit by varying amounts, so the finding counts to just past it.
-    fn check(&self, root: &str) -> Result<(), Finding> {
+    pub(super) fn check(&self, root: &str) -> Result<(), Finding> {
         let just_past = |unit, used: &AtomicU64, limit: u64| {
             charge(root, unit, used.load(Relaxed).min(limit.saturating_add(1)), limit)
         };
@@ -167,30 +244,42 @@ impl Budget {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+
     use super::*;
+    use crate::fs::{Clock, Trail, Workers, Writers};
+    use crate::tree::survey;
+
+    /// The paths in a scratch folder, walked and surveyed with so many bytes of paths left to spend.
+    fn paths(scratch: &Path, left: usize) -> Option<Vec<String>> {
+        let root = Covered::alone(Trail::default().find(scratch).unwrap().unwrap());
+        let (limits, workers, writers) =
+            (Limits::default(), &Workers::new(None, Arc::default()), &Writers::default());
+        let pass = Pass { limits, workers, writers, clock: Clock::start(), head: None };
+        let budget = Budget::new(limits);
+        budget.spend(0, limits.max_path_bytes() as usize - left);
+        let mut trees = walk(&[root], &pass, &budget, &mut Findings::default()).ok()?;
+        survey::survey(&mut trees, &pass, &budget, &mut Findings::default()).ok()?;
+        Some(trees[0].stamps().map(|(path, _)| path.to_string()).collect())
+    }
 
     #[test]
-    fn a_listing_charges_its_paths_and_link_texts_to_the_last_byte() {
+    fn paths_and_link_texts_are_charged_to_the_last_byte() {
         let scratch = tempfile::tempdir().unwrap();
-        let root = scratch.path().canonicalize().unwrap().into_os_string().into_string().unwrap();
-        std::fs::create_dir(path::join(&root, "lib")).unwrap();
-        std::os::unix::fs::symlink("target", path::join(&root, "lib/link")).unwrap();
-        let tree = Tree { folder: root, nodes: vec![] };
-        let (limits, workers) = (Limits::default(), Workers::new(None, Arc::default()));
+        std::fs::create_dir(scratch.path().join("lib")).unwrap();
+        std::os::unix::fs::symlink("target", scratch.path().join("lib/link")).unwrap();
+        let cost = ["lib", "lib", "link", "target"].concat().len();
+        assert_eq!(paths(scratch.path(), cost).unwrap(), ["lib/link"]);
+        assert_eq!(paths(scratch.path(), cost - 1), None);
+    }
 
-        let list_with = |left: usize| {
-            let path_bytes = AtomicU64::new(limits.max_path_bytes() - left as u64);
-            let budget = Budget { limits, entries: AtomicU64::new(0), path_bytes };
-            let cursor = &mut Cursor::default();
-            let folder = look(cursor, &tree, "lib".into(), &budget).unwrap();
-            let nodes = list(cursor, &tree, &folder, &budget, &workers, &mut Findings::default());
-            (nodes.len(), budget.check(&tree.folder).is_ok())
-        };
-        let (name, text) = ("lib".len() + "link".len(), "target".len());
-        assert_eq!(list_with(name + text), (1, true));
-        assert_eq!(list_with(name + text - 1), (1, false));
-        assert_eq!(list_with(name), (1, false));
-        assert_eq!(list_with(name - 1), (0, false));
-        assert_eq!(list_with(0), (0, false));
+    #[test]
+    fn entries_come_in_byte_order_where_names_extend_a_folders() {
+        let expected = ["a-", "a-b-c/x", "a-b.d", "a-b/x", "a.e/f-/x", "a.e/f/x", "a/x", "a0", "b", "b-"];
+        let scratch = tempfile::tempdir().unwrap();
+        for path in expected {
+            std::fs::create_dir_all(scratch.path().join(path)).unwrap();
+        }
+        assert_eq!(paths(scratch.path(), 1000).unwrap(), expected);
     }
 }

@@ -128,6 +128,7 @@ fn a_report_keeps_every_stored_field_with_its_digests_and_fingerprint() {
             // That release did not know which package holds a native command.
             old.as_object_mut().unwrap().remove("packages");
             old["nativeFiles"][0].as_object_mut().unwrap().remove("package");
+            old["chain"].as_array_mut().unwrap().push(json!({ "role": "owner", "path": world.text(ROOT) }));
         }
         assert_keeps(&old, &now, case);
     }

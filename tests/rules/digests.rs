@@ -184,7 +184,7 @@ fn the_package_digest_is_what_the_documented_pipeline_prints() {
         let printed = Ran::of(Command::new("sh").args(["-c", pipeline]).current_dir(&package.path));
         assert_eq!(
             format!("blake3:{}", printed.stdout.trim()),
-            package.package_digest.to_string(),
+            package.package_digest.unwrap().to_string(),
             "{printed:?}"
         );
     }

@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
-use treeseal::{Declaration, PackageName, Profile, Request, Seal};
+use treeseal::{Declaration, Overrides, PackageName, Profile, Request, Seal};
 
 use crate::failure::Failure;
 
@@ -38,6 +38,14 @@ pub struct RequestFlags {
     /// Let a Node command load modules from this folder, unhashed; repeatable
     #[arg(long, value_name = "DIR", value_parser = NonEmptyStringValueParser::new(), help_heading = "Rules")]
     allow_load: Vec<String>,
+
+    /// Hash this folder with the install, and let the command load from it; repeatable
+    #[arg(long, value_name = "DIR", value_parser = NonEmptyStringValueParser::new(), help_heading = "Rules")]
+    cover: Vec<String>,
+
+    /// Keep this variable whole at the start, although it can load code; repeatable
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new(), help_heading = "Rules")]
+    keep_env: Vec<String>,
 
     /// Add a host's stricter rules, to learn why it refuses
     #[arg(long, value_name = "HOST", help_heading = "Rules")]
@@ -79,15 +87,22 @@ impl RequestFlags {
         if let Some(file) = &self.policy {
             request.declaration = Some(read_policy(file)?);
         }
-        let options = &mut request.options;
-        options.bind_external |= self.bind_external;
-        options.interpreter = self.interpreter.clone().or(options.interpreter.take());
-        options.allow_load.extend_from_slice(&self.allow_load);
-        options.profile = self.profile.or(options.profile);
-        options.limits.max_files = self.max_files.unwrap_or(options.limits.max_files);
-        options.limits.max_bytes = self.max_bytes.unwrap_or(options.limits.max_bytes);
+        request.options.amend(&self.overrides());
         request.threads = self.threads;
         Ok(request)
+    }
+
+    /// The options that the command line gives.
+    pub fn overrides(&self) -> Overrides {
+        let mut given = Overrides::default();
+        given.bind_external = self.bind_external.then_some(true);
+        given.interpreter.clone_from(&self.interpreter);
+        given.allow_load.clone_from(&self.allow_load);
+        given.cover.clone_from(&self.cover);
+        given.keep_env.clone_from(&self.keep_env);
+        given.profile = self.profile;
+        (given.limits.max_files, given.limits.max_bytes) = (self.max_files, self.max_bytes);
+        given
     }
 }
 

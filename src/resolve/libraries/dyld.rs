@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::{Image, Provider, Providers, Search, is_libnode, missing};
 use crate::model::finding::Finding;
-use crate::model::path;
+use crate::model::path::{self, RealPath};
 
 /// These are on the sealed system volume, and most of their libraries exist only in dyld's cache.
 const SYSTEM_FOLDERS: [&str; 2] = ["/usr/lib", "/System/Library"];
@@ -44,10 +44,8 @@ fn find(search: &mut Search, image: &Rc<Image>, name: &str) -> Result<Provider, 
 
 fn try_path(search: &mut Search, needed_by: &Rc<Image>, candidate: &str) -> Result<Provider, Finding> {
     let is_system = |file: &str| SYSTEM_FOLDERS.iter().any(|folder| path::within(folder, file).is_some());
-    match search.file("/", candidate)? {
-        Some(file)
-            if !is_system(&file.real) && search.load(&file, path::parent(&file.real), needed_by)? =>
-        {
+    match search.file(&RealPath::top(), candidate)? {
+        Some(file) if !is_system(&file.real) && search.load(&file, &file.real.parent(), needed_by)? => {
             Ok(search.cover(file))
         }
         _ => Ok(Provider::System),
@@ -82,8 +80,9 @@ mod tests {
             fs::write(folder.join(name), mach_o(commands)).unwrap();
         }
         let mut trail = Trail::default();
-        let program = trail.follow("/", folder.join(files[0].0)).unwrap().unwrap();
-        let found = resolve(&program, Format::MachO, &mut trail).map_err(|finding| finding.code)?;
+        let program = trail.find(folder.join(files[0].0)).unwrap().unwrap();
+        let found = resolve(&program, Format::MachO, &mut trail, &Default::default())
+            .map_err(|finding| finding.code)?;
         let covered = found.covered.iter().map(|file| file.real[folder.as_os_str().len() + 1..].to_owned());
         Ok((covered.collect(), found.system))
     }

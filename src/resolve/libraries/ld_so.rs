@@ -7,7 +7,7 @@ use std::rc::Rc;
 use super::{Image, Provider, Providers, Search, is_libnode, missing};
 use crate::model::finding::Finding;
 use crate::model::limits::charge;
-use crate::model::path;
+use crate::model::path::{self, RealPath};
 use crate::parse::libraries::cached_folders;
 
 const CACHE: &str = "/etc/ld.so.cache";
@@ -65,16 +65,16 @@ struct LdSo<'a, 'b> {
 
 /// A search folder that exists, by real path.
 struct Folder {
-    path: String,
+    path: RealPath,
     /// Its subfolders for particular processors.
-    variants: BTreeSet<String>,
+    variants: BTreeSet<RealPath>,
 }
 
 impl LdSo<'_, '_> {
     fn loader(&mut self, loader: String) -> Result<(), Finding> {
         let program = Rc::clone(&self.search.program);
         let loader = program.absolute(loader)?;
-        let file = self.search.file("/", &loader)?.ok_or_else(|| missing(&program, &loader))?;
+        let file = self.search.file(&RealPath::top(), &loader)?.ok_or_else(|| missing(&program, &loader))?;
         let provider = if self.is_system(&file.real) { Provider::System } else { self.search.cover(file) };
         self.providers.insert(path::basename(&loader).to_owned(), provider);
         Ok(())
@@ -149,7 +149,7 @@ impl LdSo<'_, '_> {
     fn try_file(
         &mut self,
         image: &Rc<Image>,
-        folder: &str,
+        folder: &RealPath,
         name: &str,
         via: Provider,
     ) -> Result<Option<Provider>, Finding> {
@@ -170,7 +170,7 @@ impl LdSo<'_, '_> {
         if let Some(known) = self.folders.get(named) {
             return Ok(known.clone());
         }
-        let folder = match self.subfolder("/", named)? {
+        let folder = match self.subfolder(&RealPath::top(), named)? {
             Some(path) => Some(Rc::new(Folder { variants: self.variants(&path)?, path })),
             None => None,
         };
@@ -178,7 +178,7 @@ impl LdSo<'_, '_> {
         Ok(folder)
     }
 
-    fn variants(&mut self, folder: &str) -> Result<BTreeSet<String>, Finding> {
+    fn variants(&mut self, folder: &RealPath) -> Result<BTreeSet<RealPath>, Finding> {
         let mut variants = BTreeSet::from([folder.to_owned()]);
         for name in LEGACY {
             for parent in variants.clone() {
@@ -194,14 +194,14 @@ impl LdSo<'_, '_> {
         Ok(variants)
     }
 
-    fn subfolder(&mut self, parent: &str, name: &str) -> Result<Option<String>, Finding> {
+    fn subfolder(&mut self, parent: &RealPath, name: &str) -> Result<Option<RealPath>, Finding> {
         Ok(self.search.follow(parent, name)?.filter(|found| found.stamp.is_folder()).map(|found| found.real))
     }
 
     fn cache(&mut self) -> Result<&[u8], Finding> {
         if self.cache.is_none() {
             self.cache = Some(Vec::new());
-            if let Some(file) = self.search.file("/", CACHE)? {
+            if let Some(file) = self.search.file(&RealPath::top(), CACHE)? {
                 charge(CACHE, "bytes", file.stamp.size, MAX_CACHE_BYTES)?;
                 self.cache = Some(self.search.trail.read(&file, usize::MAX)?);
             }

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use treeseal::report::{Kind, Verdict};
+use treeseal::report::Verdict;
 use treeseal::text::printable;
 use treeseal::{Audit, Finding, Report};
 
@@ -68,9 +68,9 @@ impl Document for Audit {
 }
 
 fn row(report: &Report) -> [String; 6] {
-    let owner = report.packages.first();
+    let owner = report.packages.first().filter(|_| !report.matched_by_name_only);
     let or_dash = |text: Option<&str>| printable(text.unwrap_or("-"));
-    let native = (report.kind == Some(Kind::Native)).then_some("(native)");
+    let native = report.matched_by_name_only.then_some("(matched by name alone)");
     [
         printable(&report.command),
         or_dash(owner.and_then(|owner| owner.name.as_deref()).or(native)),

@@ -48,8 +48,9 @@ pub fn write(out: &mut dyn Write, report: &Report, detail: Detail) -> io::Result
 pub fn headline(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     write!(out, "{} {}", verdict(report.passed()), paint(STRONG, printable(&report.command)))?;
     match (report.kind, report.packages.first()) {
+        _ if report.matched_by_name_only => writeln!(out, ": a native executable, matched by its name alone"),
+        (Some(Kind::Folder), _) => writeln!(out, ": a folder"),
         (_, Some(owner)) => writeln!(out, ": {}", release(owner.name.as_deref(), owner.version.as_deref())),
-        (Some(Kind::Native), None) => writeln!(out, ": a native executable"),
         _ => writeln!(out),
     }
 }
@@ -67,6 +68,7 @@ fn rows(report: &Report) -> Vec<(&'static str, String)> {
         };
         rows.push((label, printable(&step.path)));
     }
+    rows.extend(report.folders.iter().map(|folder| ("folder", printable(folder))));
     let runtime = &report.runtime;
     if !runtime.libraries.is_empty() || !runtime.system_libraries.is_empty() {
         let system = printable(&runtime.system_libraries.join(", "));
@@ -90,7 +92,7 @@ fn rows(report: &Report) -> Vec<(&'static str, String)> {
 fn coverage(report: &Report) -> String {
     let scripts: usize = report.packages.iter().map(|package| package.install_scripts.len()).sum();
     let mut parts = vec![count(report.file_count, "file"), size(report.total_bytes)];
-    if report.kind == Some(Kind::PackageTree) {
+    if report.kind != Some(Kind::Native) || !report.folders.is_empty() {
         let counts = [
             (report.packages.len(), "package"),
             (report.native_files.len(), "native file"),

@@ -1,16 +1,21 @@
 //! What the file system says about a path at one moment.
 
+use std::fs::File;
+use std::io;
+use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use cap_std::fs::{Metadata, MetadataExt};
+use rustix::fs::Stat;
 
 /// The metadata that a write, a replacement or a change of permissions alters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(test, derive(Default))]
 pub(crate) struct Stamp {
     pub device: u64,
     pub inode: u64,
     pub mode: u32,
     pub owner: u32,
+    pub group: u32,
     pub size: u64,
     pub modified_ns: i64,
     pub changed_ns: i64,
@@ -26,6 +31,15 @@ pub(crate) enum FileKind {
 }
 
 impl Stamp {
+    pub(crate) fn of_file(file: &File) -> io::Result<Self> {
+        Ok(rustix::fs::fstat(file)?.into())
+    }
+
+    /// What is at a path of the caller's own. A link at its end is not followed.
+    pub(crate) fn of_path(path: &Path) -> io::Result<Self> {
+        Ok(rustix::fs::lstat(path)?.into())
+    }
+
     pub(crate) fn kind(&self) -> FileKind {
         match self.mode & 0o170_000 {
             0o100_000 => FileKind::File,
@@ -55,6 +69,17 @@ impl Stamp {
         self.mode & 0o002 != 0 && self.kind() != FileKind::Link
     }
 
+    /// Whether its group may write, or anyone whom an access control list names.
+    pub(crate) fn is_group_writable(&self) -> bool {
+        self.mode & 0o020 != 0 && self.kind() != FileKind::Link
+    }
+
+    /// As `chmod` takes them.
+    pub(crate) fn permissions(&self) -> u32 {
+        self.mode & 0o7777
+    }
+
+    /// Whether only an entry's owner may replace it in this folder.
     pub(crate) fn is_sticky(&self) -> bool {
         self.mode & 0o1000 != 0
     }
@@ -66,23 +91,25 @@ impl Stamp {
 
     /// Whether this is the same object with the same permissions, whatever it now holds.
     pub(crate) fn is_same_object(&self, other: &Stamp) -> bool {
-        let key = |stamp: &Stamp| (stamp.device, stamp.inode, stamp.mode, stamp.owner);
+        let key = |stamp: &Stamp| (stamp.device, stamp.inode, stamp.mode, stamp.owner, stamp.group);
         key(self) == key(other)
     }
 }
 
-impl From<Metadata> for Stamp {
-    fn from(metadata: Metadata) -> Self {
+impl From<Stat> for Stamp {
+    #[allow(clippy::unnecessary_cast, reason = "the fields' types differ between systems")]
+    fn from(stat: Stat) -> Self {
         let nanoseconds =
             |seconds: i64, rest: i64| seconds.saturating_mul(1_000_000_000).saturating_add(rest);
         Self {
-            device: metadata.dev(),
-            inode: metadata.ino(),
-            mode: metadata.mode(),
-            owner: metadata.uid(),
-            size: metadata.size(),
-            modified_ns: nanoseconds(metadata.mtime(), metadata.mtime_nsec()),
-            changed_ns: nanoseconds(metadata.ctime(), metadata.ctime_nsec()),
+            device: stat.st_dev as u64,
+            inode: stat.st_ino as u64,
+            mode: stat.st_mode as u32,
+            owner: stat.st_uid,
+            group: stat.st_gid,
+            size: stat.st_size as u64,
+            modified_ns: nanoseconds(stat.st_mtime as i64, stat.st_mtime_nsec as i64),
+            changed_ns: nanoseconds(stat.st_ctime as i64, stat.st_ctime_nsec as i64),
         }
     }
 }

@@ -1,0 +1,84 @@
+//! Makes the [`Report`]. It is a view for people and other programs, and no verdict reads it back.
+
+use crate::examine::{Evidence, Form, HashedFile, Inquiry, Subject};
+use crate::model::inventory::{Content, package_digest};
+use crate::model::report::{NativeFile, Package, Report, Role, RuntimeFile};
+use crate::resolve::Resolved;
+use crate::tree::HashedRoot;
+
+/// As much as was established, with nothing that carries authority.
+pub(crate) fn describe(inquiry: &Inquiry, subject: Option<&Subject>, evidence: Option<&Evidence>) -> Report {
+    let mut report = Report::blank(&inquiry.request.command);
+    report.declaration.clone_from(&inquiry.declaration);
+    report.changes.clone_from(&inquiry.changes);
+    inquiry.resolved.iter().for_each(|resolved| add_way(&mut report, resolved));
+    let Some(subject) = subject else { return report };
+    add_subject(&mut report, subject);
+
+    let Some(Evidence { hashed, .. }) = evidence else { return report };
+    let runtime_file = |file: &HashedFile| RuntimeFile { path: file.real.to_string(), digest: file.digest };
+    report.runtime.interpreter = hashed.interpreter.as_ref().map(runtime_file);
+    report.runtime.libraries = hashed.libraries.iter().map(runtime_file).collect();
+    hashed.roots.iter().for_each(|root| add_root(&mut report, root));
+    if let (Form::Native { owner: Some(owner), .. }, Some(file)) =
+        (&subject.form, report.native_files.first_mut())
+    {
+        file.package.clone_from(&owner.manifest.name);
+    }
+    report
+}
+
+fn add_way(report: &mut Report, resolved: &Resolved) {
+    let Resolved { command, target, .. } = resolved;
+    report.step(Role::Command, &command.path);
+    for link in command.found.links.iter().filter(|link| ***link != *command.path) {
+        report.step(Role::Link, link);
+    }
+    if let Some(shim) = resolved.shim() {
+        report.step(Role::Shim, shim);
+        target.links.iter().for_each(|link| report.step(Role::Link, link));
+    }
+    report.step(Role::Entrypoint, &target.real);
+}
+
+fn add_subject(report: &mut Report, subject: &Subject) {
+    report.kind = Some(subject.kind());
+    report.runtime.system_libraries.clone_from(&subject.libraries.system);
+    report.runtime.allow_load = subject.allow_load.iter().map(String::from).collect();
+    subject.owner().iter().for_each(|owner| report.step(Role::Owner, &owner.folder));
+    subject.interpreter().iter().for_each(|it| report.step(Role::Interpreter, &it.node.found.real));
+    report.folders = subject.added_roots().map(|root| root.found.real.to_string()).collect();
+    match &subject.form {
+        Form::Native { owner: None, .. } => report.matched_by_name_only = true,
+        Form::Native { owner: Some(owner), .. } => report.packages.push(Package {
+            name: owner.manifest.name.clone(),
+            version: owner.manifest.version.clone(),
+            path: owner.folder.to_string(),
+            package_digest: None,
+            install_scripts: owner.manifest.install_scripts.clone(),
+        }),
+        Form::Script { .. } | Form::Folder => {}
+    }
+}
+
+fn add_root(report: &mut Report, HashedRoot { folder, contents, .. }: &HashedRoot) {
+    report.packages.extend(contents.packages.iter().map(|package| Package {
+        name: package.name.clone(),
+        version: package.version.clone(),
+        path: folder.join(&package.folder).into(),
+        package_digest: Some(package_digest(contents.own_files(&package.folder))),
+        install_scripts: package.install_scripts.clone(),
+    }));
+    for entry in contents.entries.iter().filter(|entry| entry.stamp.is_file()) {
+        report.file_count += 1;
+        report.total_bytes = report.total_bytes.saturating_add(entry.stamp.size);
+        if let Content::File { native: Some(executable), .. } = entry.content {
+            let package = contents.package_of(&entry.path).and_then(|package| package.name.clone());
+            report.native_files.push(NativeFile {
+                path: folder.join(&entry.path).into(),
+                executable,
+                package,
+            });
+        }
+    }
+}

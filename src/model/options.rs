@@ -1,0 +1,100 @@
+//! The choices that bear on a verdict, and the one way to amend those that a seal records.
+
+use serde::{Deserialize, Serialize};
+
+use super::limits::Limits;
+
+/// Choices that bear on the verdict. A seal records them.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Hashes required dependencies outside the root instead of refusing them.
+    pub bind_external: bool,
+    /// The Node executable to use, whatever the shebang would find.
+    pub interpreter: Option<String>,
+    /// A host's stricter rules, to apply on top of ours.
+    pub profile: Option<Profile>,
+    /// Folders that the load guard admits, unhashed.
+    pub allow_load: Vec<String>,
+    /// Folders that are hashed with the install, and that the load guard admits.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub cover: Vec<String>,
+    /// Variables that the handoff keeps whole, although they can load code.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub keep_env: Vec<String>,
+    /// The bounds on the work.
+    pub limits: Limits,
+}
+
+/// A host whose own verdict can be predicted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Profile {
+    /// OpenClaw 2026.9.6.
+    OpenClaw,
+}
+
+/// The [`Options`] that a caller gave, with nothing filled in. See [`Options::amend`].
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+#[allow(missing_docs, reason = "the fields are those of `Options`")]
+#[non_exhaustive]
+pub struct Overrides {
+    pub bind_external: Option<bool>,
+    pub interpreter: Option<String>,
+    pub profile: Option<Profile>,
+    pub allow_load: Vec<String>,
+    pub cover: Vec<String>,
+    pub keep_env: Vec<String>,
+    pub limits: LimitOverrides,
+}
+
+/// The [`Limits`] that a caller gave.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+#[allow(missing_docs, reason = "the fields are those of `Limits`")]
+#[non_exhaustive]
+pub struct LimitOverrides {
+    pub max_files: Option<u64>,
+    pub max_bytes: Option<u64>,
+}
+
+impl Options {
+    /// Adds what a caller gave. A list is added to, any other value is replaced, and what the caller
+    /// left out stays.
+    pub fn amend(&mut self, given: &Overrides) {
+        self.bind_external = given.bind_external.unwrap_or(self.bind_external);
+        self.interpreter = given.interpreter.clone().or(self.interpreter.take());
+        self.profile = given.profile.or(self.profile);
+        self.limits.max_files = given.limits.max_files.unwrap_or(self.limits.max_files);
+        self.limits.max_bytes = given.limits.max_bytes.unwrap_or(self.limits.max_bytes);
+        for (list, more) in [
+            (&mut self.allow_load, &given.allow_load),
+            (&mut self.cover, &given.cover),
+            (&mut self.keep_env, &given.keep_env),
+        ] {
+            let new: Vec<String> = more.iter().filter(|item| !list.contains(item)).cloned().collect();
+            list.extend(new);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{from_value, json};
+
+    use super::*;
+
+    #[test]
+    fn a_list_is_added_to_and_what_is_left_out_stays() {
+        let sealed =
+            json!({ "bindExternal": true, "allowLoad": ["/a"], "limits": { "maxFiles": 1, "maxBytes": 2 } });
+        let mut options: Options = from_value(sealed).unwrap();
+        options
+            .amend(&from_value(json!({ "allowLoad": ["/b", "/a"], "limits": { "maxBytes": 3 } })).unwrap());
+        let amended = json!({ "bindExternal": true, "allowLoad": ["/a", "/b"], "limits": { "maxFiles": 1, "maxBytes": 3 } });
+        assert_eq!(options, from_value(amended).unwrap());
+    }
+}

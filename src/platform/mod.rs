@@ -1,0 +1,25 @@
+//! All that is particular to an operating system: its calls, error numbers and mode bits.
+//!
+//! Nothing here judges anything. A test keeps such code out of the other modules.
+
+mod accounts;
+mod acl;
+mod draft;
+mod handle;
+mod process;
+mod stamp;
+mod threads;
+
+pub(crate) use accounts::{Accounts, ROOT, current_user};
+pub(crate) use acl::{Grantee, write_grants};
+pub(crate) use draft::draft;
+pub(crate) use handle::{Handle, ListBuffer, await_write, is_replacement, list, os_str, read_exact_at};
+pub(crate) use process::command_named;
+pub(crate) use stamp::{FileKind, Stamp};
+pub(crate) use threads::{descriptor_limit, step_aside};
+
+/// Whether programs here are Mach-O files, which dyld loads. Otherwise they are ELF.
+pub(crate) const IS_MACOS: bool = cfg!(target_os = "macos");
+
+/// The longest path that the system opens.
+pub(crate) const MAX_PATH_BYTES: u64 = if IS_MACOS { 1023 } else { 4095 };
