@@ -57,6 +57,8 @@ pub(super) struct Published {
 pub(super) struct Listing {
     pub files: BTreeMap<Box<str>, Published>,
     pub manifest: Vec<u8>,
+    /// The contents that the reader was asked to keep.
+    pub kept: BTreeMap<Box<str>, Vec<u8>>,
 }
 
 /// Reads the tarballs of one comparison, from any thread, within one budget.
@@ -91,8 +93,17 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn read(&self, path: &Path) -> Result<(Listing, Lease<'_>), InvalidTarball> {
+        self.read_keeping(path, |_, _| false)
+    }
+
+    /// The same, with the contents of each file that `keep` wants, given its path and size.
+    pub(super) fn read_keeping(
+        &self,
+        path: &Path,
+        keep: impl FnMut(&str, u64) -> bool,
+    ) -> Result<(Listing, Lease<'_>), InvalidTarball> {
         let mut lease = Lease { memory: &self.memory, bytes: 0 };
-        match self.list(path, &mut lease) {
+        match self.list(path, &mut lease, keep) {
             Ok(listing) => Ok((listing, lease)),
             Err(error) => {
                 Err(InvalidTarball { path: path.to_owned(), cause: clipped(&error.to_string(), 300) })
@@ -100,7 +111,12 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn list(&self, path: &Path, lease: &mut Lease) -> io::Result<Listing> {
+    fn list(
+        &self,
+        path: &Path,
+        lease: &mut Lease,
+        mut keep: impl FnMut(&str, u64) -> bool,
+    ) -> io::Result<Listing> {
         if !path.metadata()?.is_file() {
             return Err(unusable("is not a regular file"));
         }
@@ -130,6 +146,12 @@ impl<'a> Reader<'a> {
                     listing.manifest = Vec::with_capacity(entry.size() as usize);
                     entry.read_to_end(&mut listing.manifest)?;
                     hash(listing.manifest.as_slice(), &mut buffer)?
+                } else if let Some(name) = name.as_ref().filter(|name| keep(name, entry.size())) {
+                    let mut content = Vec::new();
+                    entry.read_to_end(&mut content)?;
+                    let published = hash(content.as_slice(), &mut buffer)?;
+                    listing.kept.insert(name.clone(), content);
+                    published
                 } else {
                     hash(&mut entry, &mut buffer)?
                 };

@@ -12,7 +12,7 @@
 //! | Module | Job |
 //! |---|---|
 //! | `release` | a name and version that are safe to ask a registry for |
-//! | `range`, `terms` | what a manifest asks of its dependencies |
+//! | `spec`, `terms` | what a manifest asks of its dependencies |
 //! | `lockfile` | the releases that a lock file pins |
 //! | `archive` | from a tarball to the digests of its files, within limits |
 //! | `install` | the verified snapshot, package by package |
@@ -21,10 +21,12 @@
 //! | `files` | a package's files against its tarball's |
 //! | `lineage` | whether published manifests ask for each package |
 //! | `comparison` | the verdict |
+//! | `diff` | a package's text against an older release's |
 //! | `npm` | has the user's `npm` fetch tarballs, within bounds |
 
 mod archive;
 mod comparison;
+mod diff;
 mod files;
 mod install;
 mod launchers;
@@ -32,15 +34,16 @@ mod lineage;
 mod lockfile;
 #[cfg(feature = "npm")]
 mod npm;
-mod range;
 mod release;
 mod shelf;
+mod spec;
 mod terms;
 
 use std::path::PathBuf;
 
 pub use archive::InvalidTarball;
 pub use comparison::{Allowance, Comparison, PackageComparison, Reason, Status};
+pub use diff::{Diff, FileDiff};
 pub use install::Install;
 #[cfg(feature = "npm")]
 pub use npm::Npm;

@@ -12,7 +12,7 @@ const MAX_NUMBER: u64 = (1 << 53) - 1;
 
 /// npm takes a name or version with such an ending for a local file. Its pattern lets any
 /// character stand between `tar` and `gz`.
-fn looks_like_a_file(text: &str) -> bool {
+pub(super) fn looks_like_a_file(text: &str) -> bool {
     let text = text.to_ascii_lowercase();
     let before_gz = text.strip_suffix("gz").and_then(|rest| rest.get(..rest.len().checked_sub(1)?));
     text.ends_with(".tgz") || text.ends_with(".tar") || before_gz.is_some_and(|rest| rest.ends_with(".tar"))

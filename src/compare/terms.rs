@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::range;
 use super::release::Release;
+use super::spec::{Choice, Spec};
 use crate::model::name::PackageName;
 use crate::parse::bin::Bin;
 use crate::parse::manifest::{Manifest, Object, get};
@@ -91,20 +91,12 @@ fn bundles(fields: &Object) -> bool {
 impl Ask {
     /// Whether an installer could have put `release` in place for this dependency.
     pub(super) fn fit(&self, dependency: &PackageName, release: &Release) -> Fit {
-        let (name, range) = match self.spec.strip_prefix("npm:") {
-            Some(alias) => match alias.match_indices('@').find(|(at, _)| *at > 0) {
-                Some((at, _)) => (&alias[..at], &alias[at + 1..]),
-                None => (alias, "*"),
-            },
-            None => (dependency.as_str(), self.spec.as_str()),
-        };
-        let is_tag = || range.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
-        match range::admits(range, release.version()) {
-            _ if name != release.name().as_str() => Fit::No,
-            Some(true) => Fit::Yes,
-            Some(false) => Fit::No,
-            None if is_tag() => Fit::Yes,
-            None => Fit::NotFromRegistry,
+        let Spec { alias, choice } = Spec::parse(&self.spec);
+        match choice {
+            _ if alias.unwrap_or(dependency.as_str()) != release.name().as_str() => Fit::No,
+            Choice::Elsewhere => Fit::NotFromRegistry,
+            _ if choice.admits(release.version()) => Fit::Yes,
+            _ => Fit::No,
         }
     }
 }

@@ -6,6 +6,7 @@ mod common;
 mod archives;
 mod bounds;
 mod dependencies;
+mod diff;
 mod fetching;
 mod files;
 mod installs;
