@@ -13,9 +13,3 @@ pub(crate) fn folders(path: Option<&OsStr>) -> impl Iterator<Item = PathBuf> {
 pub(crate) fn find(folders: impl IntoIterator<Item = PathBuf>, program: &str) -> Option<PathBuf> {
     folders.into_iter().map(|folder| folder.join(program)).find(|file| file.is_file())
 }
-
-/// A new temporary folder that only this user can enter.
-pub(crate) fn private_folder() -> std::io::Result<tempfile::TempDir> {
-    let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
-    tempfile::Builder::new().prefix("treeseal-").permissions(private).tempdir()
-}

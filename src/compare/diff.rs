@@ -73,11 +73,12 @@ impl Install {
     /// # Errors
     /// If the tarball cannot be read or passes a limit, or the folder is not one of this install's packages.
     pub fn diff(&self, folder: &str, older: &Path) -> Result<Diff, InvalidTarball> {
-        let package =
-            self.packages.iter().find(|package| package.folder == folder).ok_or_else(|| InvalidTarball {
+        let package = self.packages.iter().find(|package| *package.folder == *folder).ok_or_else(|| {
+            InvalidTarball {
                 path: older.to_owned(),
                 cause: format!("has no package at {folder} to be held against"),
-            })?;
+            }
+        })?;
         let request = self.verified.request();
         let reader =
             Reader::new(request.options.limits, self.verified.report().total_bytes, &request.progress);
@@ -94,7 +95,7 @@ impl Install {
         let mut pages = Pages {
             package,
             older,
-            trail: Trail::default(),
+            trail: Trail::new(request.options.limits),
             to_read: MAX_READ_BYTES,
             to_show: MAX_SHOWN,
             deadline: Instant::now() + PATIENCE,
@@ -133,7 +134,7 @@ struct Pages<'a> {
 
 impl Pages<'_> {
     fn installed(&mut self, file: &str) -> Result<Vec<u8>, &'static str> {
-        let size = Path::new(&self.package.folder).join(file).metadata().map_err(|_| NOT_VERIFIED)?.len();
+        let size = Path::new(&*self.package.folder).join(file).metadata().map_err(|_| NOT_VERIFIED)?.len();
         if !take(&mut self.to_read, size) {
             return Err(TOO_LARGE);
         }

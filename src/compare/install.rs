@@ -69,6 +69,26 @@ impl Install {
         self
     }
 
+    /// The reading that is compared. Seal this, and the seal holds what the comparison judged.
+    pub fn verified(&self) -> &Verified {
+        &self.verified
+    }
+
+    /// The same, to keep.
+    pub fn into_verified(self) -> Verified {
+        self.verified
+    }
+
+    /// The declared package's version.
+    pub fn version(&self) -> Option<String> {
+        self.verified.version().map(str::to_owned)
+    }
+
+    /// The declared package, at that version.
+    pub fn release(&self) -> Option<Release> {
+        Release::new(Some(self.verified.declaration()?.package_name.as_str()), self.version().as_deref())
+    }
+
     /// Whether a path leads into one of its packages. A fetcher must not start such a file.
     pub fn holds(&self, path: &Path) -> bool {
         path.canonicalize().is_ok_and(|real| self.holder(&real.to_string_lossy()).is_some())

@@ -6,16 +6,22 @@ mod accounts;
 mod acl;
 mod draft;
 mod handle;
+mod private;
 mod process;
 mod stamp;
+#[cfg(feature = "npm")]
+mod tether;
 mod threads;
 
 pub(crate) use accounts::{Accounts, ROOT, current_user};
 pub(crate) use acl::{Grantee, write_grants};
 pub(crate) use draft::draft;
 pub(crate) use handle::{Handle, ListBuffer, await_write, is_replacement, list, os_str, read_exact_at};
+pub(crate) use private::private_folder;
 pub(crate) use process::command_named;
 pub(crate) use stamp::{FileKind, Stamp};
+#[cfg(feature = "npm")]
+pub(crate) use tether::{Scratch, Tethered};
 pub(crate) use threads::{descriptor_limit, step_aside};
 
 /// Whether programs here are Mach-O files, which dyld loads. Otherwise they are ELF.

@@ -10,6 +10,7 @@ use std::process::{Command, ExitStatus, Stdio};
 use super::check::{BadSignature, covers, decode};
 use super::{MAX_BYTES, NAMESPACE};
 use crate::model::text::printable;
+use crate::platform::private_folder;
 use crate::tools;
 
 /// Why nothing was signed. `Display` is safe to show.
@@ -53,7 +54,7 @@ pub fn sign<K: AsRef<OsStr>, V: AsRef<OsStr>>(
     let program = tools::find(folders, "ssh-keygen").ok_or(SignError::NoSshKeygen)?;
 
     // With the message on standard input, `ssh-keygen` may not ask the terminal for a passphrase.
-    let scratch = tools::private_folder()?;
+    let scratch = private_folder()?;
     let file = scratch.path().join("message");
     fs::write(&file, message)?;
     let mut command = Command::new(program);

@@ -2,7 +2,6 @@
 
 mod batches;
 mod run;
-mod tether;
 mod times;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -16,9 +15,9 @@ use std::time::{Duration, Instant, SystemTime};
 use std::{env, fs, io};
 
 use self::run::{Bounds, Failed};
-use self::tether::Scratch;
 use super::{Fetched, Install, Release};
 use crate::model::progress::Progress;
+use crate::platform::Scratch;
 use crate::tools;
 
 /// Set for npm. If a wrapper leads from npm back into treeseal, this ends the loop.

@@ -9,9 +9,9 @@ use std::{fs, thread};
 
 use serde::Deserialize;
 
-use super::tether::Tethered;
 use crate::model::progress::Progress;
 use crate::model::text::{clipped, grouped};
+use crate::platform::Tethered;
 
 /// `npm pack` lists every file in about 100 bytes, so this is room for more files than an install may have.
 const MAX_PRINTED_BYTES: u64 = 64 << 20;

@@ -10,7 +10,7 @@ use std::process::{Child, Command, Stdio};
 
 use tempfile::TempDir;
 
-use crate::tools;
+use super::private_folder;
 
 /// A service manager signals every process that it started, and these have to outlast the rest.
 const WAIT: &str = "trap '' HUP INT QUIT TERM; read -r line";
@@ -37,7 +37,7 @@ struct Watcher {
 
 impl Scratch {
     pub(crate) fn new() -> io::Result<Self> {
-        let folder = tools::private_folder()?;
+        let folder = private_folder()?;
         // A child that is being killed can still add a file in the midst of the first removal.
         let script = r#"command -p rm -rf -- "$0" || command -p rm -rf -- "$0""#;
         let janitor = Watcher::start(script, &std::path::absolute(folder.path())?, Stdio::null())?;
