@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
+use crate::catalogue::Catalogue;
 use crate::model::code::Code;
-use crate::model::declaration::Declaration;
 use crate::model::finding::Finding;
 use crate::model::report::{Report, SCHEMA_VERSION, Verdict};
 use crate::model::request::Request;
@@ -37,7 +37,7 @@ pub struct Audited {
 
 /// Verifies each command as `template` would be, or with none, every well-known command on `PATH`.
 pub fn audit(commands: &[String], template: &Request) -> Audit {
-    let known: Vec<String> = Declaration::known().into_keys().collect();
+    let known: Vec<String> = Catalogue::of(template).commands().into_iter().map(str::to_owned).collect();
     let (mut requests, mut shadowed) = (Vec::new(), Vec::new());
     for command in if commands.is_empty() { &known } else { commands } {
         let request = Request { command: command.clone(), ..template.clone() };

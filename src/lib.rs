@@ -23,6 +23,7 @@
 //! | `model` | declarations, limits, findings, digests and reports, with no I/O |
 //! | `parse` | manifests, shebangs, shims and executables, from bytes to values |
 //! | `fs` | directory handles and no-follow opens: the only door to a judged tree |
+//! | [`catalogue`] | what is known of particular CLIs, as data |
 //! | `resolve` | from a command to the file that starts, its interpreter and libraries |
 //! | `package` | the owner, its entrypoint and its dependency graph |
 //! | `tree` | the bounded walk, the parallel hash and the closing pass |
@@ -47,6 +48,7 @@ compile_error!("treeseal supports Linux and macOS only: its checks rest on Unix 
 
 mod audit;
 pub mod authority;
+pub mod catalogue;
 #[cfg(feature = "compare")]
 pub mod compare;
 mod describe;

@@ -1,6 +1,7 @@
 //! From a resolved command to the folders and files that have to be hashed.
 
 use super::Examiner;
+use crate::catalogue::Catalogue;
 use crate::fs::{Found, Writers};
 use crate::model::code::Code;
 use crate::model::declaration::Declaration;
@@ -119,13 +120,12 @@ impl Subject {
 
 impl Examiner<'_> {
     pub(super) fn declaration(&mut self, resolved: &Resolved) -> Result<Declaration, Finding> {
-        let given = self.request.declaration.clone();
-        given.or_else(|| Declaration::known().remove(resolved.name())).ok_or_else(|| {
-            entrypoint::undeclared(
-                resolved,
-                &Ancestry::of(&resolved.target.real, &mut self.manifests, &mut self.trail),
-            )
-        })
+        let Self { request, manifests, trail, .. } = self;
+        let mut ancestry = || Ancestry::of(&resolved.target.real, manifests, trail);
+        let holder = || ancestry().holder().map(|(name, _)| name.to_owned());
+        let declaration = request.declaration.clone();
+        let declaration = declaration.or_else(|| Catalogue::of(request).declare(resolved.name(), holder));
+        declaration.ok_or_else(|| entrypoint::undeclared(resolved, &ancestry()))
     }
 
     /// Gives nothing if the declared package does not own a script, which is then a finding.

@@ -1,6 +1,5 @@
 //! Who is expected to own a command.
 
-use std::collections::BTreeMap;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -65,11 +64,6 @@ impl Declaration {
             version_policy: None,
         }
     }
-
-    /// The built-in declarations, by the name of the command.
-    pub fn known() -> BTreeMap<String, Self> {
-        serde_json::from_str(include_str!("known.json")).expect("the built-in table is tested")
-    }
 }
 
 impl FromStr for Declaration {
@@ -111,10 +105,5 @@ mod tests {
             let error = PASTED.replace(from, to).parse::<Declaration>().unwrap_err().to_string();
             assert!(error.contains(named), "{error}");
         }
-    }
-
-    #[test]
-    fn the_built_in_table_parses() {
-        assert_eq!(Declaration::known()["gemini"].package_name.as_str(), "@google/gemini-cli");
     }
 }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::{fmt, io};
 
 use super::declaration::Declaration;
+use super::entry::Entry;
 use super::options::Options;
 use super::progress::Progress;
 
@@ -17,8 +18,10 @@ use super::progress::Progress;
 pub struct Request {
     /// A name to find on `PATH`, or a path.
     pub command: String,
-    /// The expected owner. Without one, the built-in table is asked.
+    /// The expected owner. Without one, the catalogue is asked.
     pub declaration: Option<Declaration>,
+    /// Entries to add to the built-in catalogue.
+    pub entries: Vec<Entry>,
     /// Choices that bear on the verdict.
     pub options: Options,
     /// The command's environment. `PATH` is read from it.
@@ -43,6 +46,7 @@ impl Request {
         Self {
             command: command.into(),
             declaration: None,
+            entries: Vec::new(),
             options: Options::default(),
             env: env.into_iter().map(|(name, value)| (name.into(), value.into())).collect(),
             cwd: cwd.into(),
