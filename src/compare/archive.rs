@@ -54,7 +54,7 @@ pub(super) struct Published {
 
 /// The regular files of a tarball, by path below its top folder.
 #[derive(Default, PartialEq)]
-pub(super) struct Listing {
+pub(super) struct TarballIndex {
     pub files: BTreeMap<Box<str>, Published>,
     pub manifest: Vec<u8>,
     /// The contents that the reader was asked to keep.
@@ -62,14 +62,14 @@ pub(super) struct Listing {
 }
 
 /// Reads the tarballs of one comparison, from any thread, within one budget.
-pub(super) struct Reader<'a> {
+pub(super) struct TarballReader<'a> {
     limits: Limits,
     installed_bytes: u64,
     progress: &'a Progress,
     memory: AtomicU64,
 }
 
-/// A share of a [`Reader`]'s memory, which is given back unless it is kept.
+/// A share of a [`TarballReader`]'s memory, which is given back unless it is kept.
 pub(super) struct Lease<'a> {
     memory: &'a AtomicU64,
     bytes: u64,
@@ -87,12 +87,12 @@ impl Drop for Lease<'_> {
     }
 }
 
-impl<'a> Reader<'a> {
+impl<'a> TarballReader<'a> {
     pub(super) fn new(limits: Limits, installed_bytes: u64, progress: &'a Progress) -> Self {
         Self { limits, installed_bytes, progress, memory: AtomicU64::new(0) }
     }
 
-    pub(super) fn read(&self, path: &Path) -> Result<(Listing, Lease<'_>), InvalidTarball> {
+    pub(super) fn read(&self, path: &Path) -> Result<(TarballIndex, Lease<'_>), InvalidTarball> {
         self.read_keeping(path, |_, _| false)
     }
 
@@ -101,7 +101,7 @@ impl<'a> Reader<'a> {
         &self,
         path: &Path,
         keep: impl FnMut(&str, u64) -> bool,
-    ) -> Result<(Listing, Lease<'_>), InvalidTarball> {
+    ) -> Result<(TarballIndex, Lease<'_>), InvalidTarball> {
         let mut lease = Lease { memory: &self.memory, bytes: 0 };
         match self.list(path, &mut lease, keep) {
             Ok(listing) => Ok((listing, lease)),
@@ -116,18 +116,18 @@ impl<'a> Reader<'a> {
         path: &Path,
         lease: &mut Lease,
         mut keep: impl FnMut(&str, u64) -> bool,
-    ) -> io::Result<Listing> {
+    ) -> io::Result<TarballIndex> {
         if !path.metadata()?.is_file() {
             return Err(unusable("is not a regular file"));
         }
-        let packed = Counted { file: File::open(path)?, bytes: 0, progress: self.progress };
+        let packed = Compressed { file: File::open(path)?, bytes: 0, progress: self.progress };
         let gzip = MultiGzDecoder::new(BufReader::with_capacity(BUFFER_BYTES, packed));
         let inflated = Inflated { gzip, bytes: 0, reader: self };
         let ration = Cell::new(MAX_HEADER_BYTES);
         let rationed = Rationed { inner: BufReader::with_capacity(BUFFER_BYTES, inflated), left: &ration };
         let mut archive = tar::Archive::new(rationed);
 
-        let mut listing = Listing::default();
+        let mut listing = TarballIndex::default();
         let mut buffer = Vec::with_capacity(BUFFER_BYTES);
         for (entry, count) in archive.entries()?.zip(1..) {
             let mut entry = entry.map_err(|error| match error.kind() {
@@ -224,13 +224,13 @@ fn shebang_return(head: &[u8]) -> Option<usize> {
 }
 
 /// The compressed bytes, counted for the ratio and the progress bar.
-struct Counted<'a> {
+struct Compressed<'a> {
     file: File,
     bytes: u64,
     progress: &'a Progress,
 }
 
-impl Read for Counted<'_> {
+impl Read for Compressed<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let read = self.file.read(buffer)?;
         self.bytes += read as u64;
@@ -241,9 +241,9 @@ impl Read for Counted<'_> {
 
 /// The inflated bytes, which end in an error past a limit.
 struct Inflated<'a> {
-    gzip: MultiGzDecoder<BufReader<Counted<'a>>>,
+    gzip: MultiGzDecoder<BufReader<Compressed<'a>>>,
     bytes: u64,
-    reader: &'a Reader<'a>,
+    reader: &'a TarballReader<'a>,
 }
 
 impl Read for Inflated<'_> {

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use similar::TextDiff;
 
-use super::archive::{InvalidTarball, Listing, Reader};
+use super::archive::{InvalidTarball, TarballIndex};
 use super::install::{Install, Installed};
 use crate::fs::Trail;
 use crate::model::change::{Change, merge};
@@ -80,8 +80,7 @@ impl Install {
             }
         })?;
         let request = self.verified.request();
-        let reader =
-            Reader::new(request.options.limits, self.verified.report().total_bytes, &request.progress);
+        let reader = self.tarball_reader();
         let (listing, _) = reader.read(older)?;
         let is_own = |(file, _): &(&str, Digest)| path::within(NODE_MODULES, file).is_none();
         let old = listing.files.iter().map(|(file, it)| (&**file, it.digest)).filter(is_own);
@@ -95,7 +94,7 @@ impl Install {
         let mut pages = Pages {
             package,
             older,
-            trail: Trail::new(request.options.limits),
+            trail: self.trail(),
             to_read: MAX_READ_BYTES,
             to_show: MAX_SHOWN,
             deadline: Instant::now() + PATIENCE,
@@ -125,7 +124,7 @@ fn take(left: &mut u64, size: u64) -> bool {
 /// The two releases, and what is left of each bound.
 struct Pages<'a> {
     package: &'a Installed,
-    older: Listing,
+    older: TarballIndex,
     trail: Trail,
     to_read: u64,
     to_show: usize,

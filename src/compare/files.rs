@@ -4,11 +4,11 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use super::archive::Published;
-use super::comparison::{Allowance, Reason};
 use super::install::{Install, Installed};
+use super::outcome::{Allowance, Reason};
 use super::shelf::{Shelf, Source};
 use super::terms::Terms;
-use super::{launchers, lockfile};
+use super::{launchers, lockfile, remedy};
 use crate::fs::Trail;
 use crate::model::change::{Change, FileChange, merge};
 use crate::model::code::Code;
@@ -176,13 +176,15 @@ impl<'a> Pair<'a> {
             Change::Removed => format!("was removed: it is in {tarball}"),
             Change::Changed => format!("was changed: it differs from the file in {tarball}"),
         };
-        if self.has_install_script() {
-            message += &match self.package.digest(file).and_then(|digest| self.original(digest)) {
-                Some(original) => format!(". An install script may have copied it from {original}"),
-                None => ". The package has an install script, but nothing published explains this".to_owned(),
-            };
+        if !self.has_install_script() {
+            return Finding::new(Code::UnpublishedContent, self.real(file), message);
         }
+        message += &match self.package.digest(file).and_then(|digest| self.original(digest)) {
+            Some(original) => format!(". An install script may have copied it from {original}"),
+            None => ". The package has an install script, but nothing published explains this".to_owned(),
+        };
         Finding::new(Code::UnpublishedContent, self.real(file), message)
+            .help(remedy::for_script(self.install))
     }
 
     fn real(&self, file: &str) -> String {

@@ -1,22 +1,28 @@
-//! A verified snapshot, package by package.
+//! A verified command, package by package.
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
+use semver::Version;
+
+use super::archive::TarballReader;
+use super::binary::LoneBinary;
 use super::release::Release;
 use super::terms::Terms;
 use crate::examine::{Examiner, Form, SharedRuntime, Subject, examine_with};
 use crate::fs::{Fault, Trail};
+use crate::model::code::Code;
 use crate::model::digest::Digest;
 use crate::model::finding::Finding;
 use crate::model::inventory::{Content, Entry, Root};
 use crate::model::limits::{MAX_MANIFEST_BYTES, charge};
 use crate::model::name::PackageName;
-use crate::model::path::{self, NODE_MODULES, RealPath};
+use crate::model::path::{self, RealPath};
 use crate::model::request::Request;
 use crate::package::graph;
 use crate::parse::manifest::MANIFEST;
 use crate::platform::Stamp;
+use crate::tree::HashedRoot;
 use crate::verify::{Refusal, Verified, conclude};
 
 /// A verified command, ready to be compared with what was published.
@@ -26,6 +32,10 @@ pub struct Install {
     pub(super) packages: Vec<Installed>,
     /// Indices into `packages`, by real folder.
     by_folder: HashMap<RealPath, usize>,
+    /// The command, if it is a native file in no package. There are then no packages.
+    pub(super) binary: Option<LoneBinary>,
+    /// The version that the caller says it is.
+    stated_version: Option<Version>,
     /// The real paths of what stands in a root that is no package.
     pub(super) homeless: Vec<String>,
     /// The releases that the caller chose, whatever range is asked for.
@@ -44,8 +54,8 @@ pub(super) struct Installed {
     root: String,
     /// All that is in it and in no package inside it, with paths relative to it, in byte order.
     pub entries: Vec<(Box<str>, Content)>,
-    /// The real folders in other roots that its dependencies resolve to.
-    uses: HashMap<String, Vec<String>>,
+    /// The packages that each of its dependencies resolved to, nearest first.
+    uses: HashMap<PackageName, Vec<usize>>,
 }
 
 impl Install {
@@ -55,10 +65,28 @@ impl Install {
     /// As for [`verify`](crate::verify()).
     pub fn examine(request: &Request) -> Result<Self, Refusal> {
         let verified = conclude(examine_with(request, &mut SharedRuntime::new(), add_native_owner))?;
-        let (mut packages, homeless) = divide(&verified);
+        let binary = LoneBinary::of(&verified);
+        let (mut packages, homeless) = if binary.is_some() { Default::default() } else { divide(&verified) };
         read_terms(&mut packages, request).map_err(|finding| verified.refuse(finding))?;
-        let by_folder = packages.iter().zip(0..).map(|(package, at)| (package.folder.clone(), at)).collect();
-        Ok(Self { verified, packages, by_folder, homeless, overrides: HashSet::new() })
+        let by_folder: HashMap<_, _> = packages.iter().map(|it| it.folder.clone()).zip(0..).collect();
+        for edge in &verified.subject().dependencies {
+            if let (Some(&from), Some(&to)) = (by_folder.get(&edge.from), by_folder.get(&edge.to)) {
+                packages[from].uses.entry(edge.name.clone()).or_default().push(to);
+            }
+        }
+        let overrides = HashSet::new();
+        Ok(Self { verified, packages, by_folder, binary, stated_version: None, homeless, overrides })
+    }
+
+    /// Says which release the command is. A binary in no package needs this, unless its path has the
+    /// version. A package of another version is refused.
+    #[must_use]
+    pub fn as_version(mut self, version: Version) -> Self {
+        if let Some(binary) = &mut self.binary {
+            binary.state_version(version.clone());
+        }
+        self.stated_version = Some(version);
+        self
     }
 
     /// Lets these releases answer a dependency on their name, as the caller's own `overrides` made them.
@@ -79,9 +107,12 @@ impl Install {
         self.verified
     }
 
-    /// The declared package's version.
+    /// The declared package's version. A lone binary's is only a claim, until a comparison passes.
     pub fn version(&self) -> Option<String> {
-        self.verified.version().map(str::to_owned)
+        match &self.binary {
+            Some(binary) => binary.version().map(Version::to_string),
+            None => self.verified.version().map(str::to_owned),
+        }
     }
 
     /// The declared package, at that version.
@@ -89,9 +120,39 @@ impl Install {
         Release::new(Some(self.verified.declaration()?.package_name.as_str()), self.version().as_deref())
     }
 
-    /// Whether a path leads into one of its packages. A fetcher must not start such a file.
+    /// Whether a path leads into what was hashed, the runtime apart. A fetcher must not start such a file.
     pub fn holds(&self, path: &Path) -> bool {
-        path.canonicalize().is_ok_and(|real| self.holder(&real.to_string_lossy()).is_some())
+        let hashed = &self.verified.evidence().hashed;
+        let mut roots = hashed.roots.iter().chain(&hashed.aside);
+        path.canonicalize().is_ok_and(|real| roots.any(|root| real.starts_with(root.place())))
+    }
+
+    pub(super) fn check_version(&self) -> Result<(), Finding> {
+        let Some((stated, owner)) = self.stated_version.as_ref().zip(self.packages.first()) else {
+            return Ok(());
+        };
+        if owner.release().is_some_and(|release| release.version().cmp_precedence(stated).is_eq()) {
+            return Ok(());
+        }
+        let message = format!("is {}, not the release {stated} that was named", owner.label());
+        Err(Finding::new(Code::UnpublishedContent, &owner.folder, message)
+            .help("Install that release, or leave out `--release`."))
+    }
+
+    /// The roots that no dependency leads to.
+    pub(super) fn added_roots(&self) -> impl Iterator<Item = &HashedRoot> {
+        self.verified.evidence().hashed.roots.iter().filter(|root| is_added(&self.verified, root))
+    }
+
+    pub(super) fn tarball_reader(&self) -> TarballReader<'_> {
+        let (request, hashed) = (self.verified.request(), &self.verified.evidence().hashed);
+        let entries = hashed.roots.iter().chain(&hashed.aside).flat_map(|root| &root.contents.entries);
+        TarballReader::new(request.options.limits, entries.map(|it| it.stamp.size).sum(), &request.progress)
+    }
+
+    /// A new view of the disk, within the request's limits.
+    pub(super) fn trail(&self) -> Trail {
+        Trail::new(self.verified.request().options.limits)
     }
 
     /// The innermost package that a real path is in, or is.
@@ -106,12 +167,7 @@ impl Install {
 
     /// The packages that a dependency's name can mean, nearest first.
     pub(super) fn resolve(&self, from: usize, name: &PackageName) -> impl Iterator<Item = usize> {
-        let package = &self.packages[from];
-        let place = path::join(NODE_MODULES, name.as_str());
-        let own_root = package.root.ends_with(&format!("/{place}")).then(|| package.root.clone());
-        let in_root = package.upward().map(move |folder| path::join(folder, &place));
-        let outside = package.uses.get(name.as_str()).into_iter().flatten().cloned();
-        in_root.chain(own_root).chain(outside).filter_map(|folder| self.by_folder.get(&*folder).copied())
+        self.packages[from].uses.get(name).into_iter().flatten().copied()
     }
 }
 
@@ -158,27 +214,27 @@ impl Installed {
 fn add_native_owner(examiner: &mut Examiner, subject: &mut Subject) -> Result<(), Finding> {
     if let Form::Native { owner: Some(owner), .. } = &subject.form {
         let Examiner { request, manifests, trail, findings, .. } = examiner;
-        let reach = graph::cover(owner, request, manifests, trail, findings)?;
+        // No digest covers these roots, so a dependency beside its owner needs no leave.
+        let mut anywhere = (*request).clone();
+        anywhere.options.bind_external = true;
+        let reach = graph::cover(owner, &anywhere, manifests, trail, findings)?;
         (subject.aside, subject.dependencies) = (reach.roots, reach.dependencies);
     }
     Ok(())
+}
+
+fn is_added(verified: &Verified, root: &HashedRoot) -> bool {
+    verified.subject().added_roots().any(|it| it.label == root.contents.label)
 }
 
 /// Gives each entry to the package that holds it.
 fn divide(verified: &Verified) -> (Vec<Installed>, Vec<String>) {
     let hashed = &verified.evidence().hashed;
     let roots = if hashed.aside.is_empty() { &hashed.roots } else { &hashed.aside };
-    let roots = || roots.iter().map(|root| (&root.folder, &root.contents));
-    let folders: HashMap<&str, &RealPath> = roots().map(|(real, root)| (&*root.label, real)).collect();
     let (mut all, mut homeless) = (Vec::new(), Vec::new());
-    for (real, root) in roots() {
+    for HashedRoot { folder: real, contents: root, .. } in roots.iter().filter(|it| !is_added(verified, it)) {
         let mut packages = blank_packages(real, root);
         let index = |folder: &str| root.packages.binary_search_by(|it| (*it.folder).cmp(folder)).ok();
-        for edge in &root.uses {
-            let Some(from) = index(&edge.from) else { continue };
-            let target = path::join(folders[edge.root.as_str()], &edge.folder);
-            packages[from].uses.entry(edge.name.clone()).or_default().push(target);
-        }
         for Entry { path, content, .. } in &root.entries {
             let holder = root.package_of(path).map(|package| &*package.folder);
             match holder.and_then(|folder| Some((index(folder)?, path::within(folder, path)?))) {
@@ -208,7 +264,7 @@ fn blank_packages(real: &RealPath, root: &Root<Stamp>) -> Vec<Installed> {
 }
 
 fn read_terms(packages: &mut [Installed], request: &Request) -> Result<(), Finding> {
-    let mut trail = Trail::default();
+    let mut trail = Trail::new(request.options.limits);
     let mut declarations = 0;
     for package in packages.iter_mut().filter(|package| package.digest(MANIFEST).is_some()) {
         request.progress.proceed()?;

@@ -6,6 +6,7 @@ use crate::model::digest::Digest;
 use crate::model::inventory::Content;
 use crate::model::path::{self, NODE_MODULES};
 use crate::parse::bin::Bin;
+use crate::parse::shebang::ShebangWords;
 use crate::parse::shim::{self, Basedir, Program, Searched, Shim};
 
 /// Linux reads this much of a shebang.
@@ -74,10 +75,8 @@ fn searches_nothing_else(install: &Install, shim: &Shim, folder: &str, target: &
 /// which has to be the one that was verified.
 fn repeats_shebang(install: &Install, shim: &Shim, target: &Found, trail: &mut Trail) -> Option<bool> {
     let head = trail.read(target, SHEBANG_BYTES).ok()?;
-    let head = String::from_utf8_lossy(&head);
-    let line = head.strip_prefix("#!").and_then(|rest| rest.lines().next()).unwrap_or_default();
-    let mut words = line.split_whitespace().skip_while(|word| matches!(*word, "/usr/bin/env" | "-S"));
-    let written = words.next();
+    let (written, flags) =
+        ShebangWords::of(&head).map_or((None, Vec::new()), |it| (it.program, it.arguments));
     let program = match &shim.program {
         Program::Target => return Some(true),
         Program::Pinned(node) => {
@@ -86,5 +85,5 @@ fn repeats_shebang(install: &Install, shim: &Shim, target: &Found, trail: &mut T
         }
         Program::Named { name, .. } => name == written.unwrap_or("node"),
     };
-    Some(program && words.eq(&shim.flags))
+    Some(program && flags == shim.flags)
 }

@@ -15,38 +15,44 @@
 //! | `spec`, `terms` | what a manifest asks of its dependencies |
 //! | `lockfile` | the releases that a lock file pins |
 //! | `archive` | from a tarball to the digests of its files, within limits |
-//! | `install` | the verified snapshot, package by package |
+//! | `outcome` | what a comparison gives |
+//! | `binary` | a native command in no package, against its publisher's builds |
+//! | `install` | the verified command, package by package |
 //! | `shelf` | gathers tarballs, and says which one vouches for each package |
 //! | `launchers` | the links and shims in `node_modules/.bin` |
+//! | `remedy` | the way past what an install script made |
 //! | `files` | a package's files against its tarball's |
-//! | `lineage` | whether published manifests ask for each package |
+//! | `wanted` | whether published manifests ask for each package |
 //! | `comparison` | the verdict |
 //! | `diff` | a package's text against an older release's |
 //! | `npm` | has the user's `npm` fetch tarballs, within bounds |
 
 mod archive;
+mod binary;
 mod comparison;
 mod diff;
 mod files;
 mod install;
 mod launchers;
-mod lineage;
 mod lockfile;
 #[cfg(feature = "npm")]
 mod npm;
+mod outcome;
 mod release;
+mod remedy;
 mod shelf;
 mod spec;
 mod terms;
+mod wanted;
 
 use std::path::PathBuf;
 
 pub use archive::InvalidTarball;
-pub use comparison::{Allowance, Comparison, PackageComparison, Reason, Status};
 pub use diff::{Diff, FileDiff};
 pub use install::Install;
 #[cfg(feature = "npm")]
 pub use npm::Npm;
+pub use outcome::{Allowance, Comparison, PackageComparison, Reason, Status, UncomparedFolder};
 pub use release::{InvalidRelease, Release};
 use shelf::Shelf;
 

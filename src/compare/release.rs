@@ -32,7 +32,11 @@ impl Release {
     /// Cleans the version as a registry does: `v1.0.0+5` is published as `1.0.0`.
     pub(super) fn new(name: Option<&str>, version: Option<&str>) -> Option<Self> {
         let version = Version::parse(version?.trim().trim_start_matches(['=', 'v'])).ok()?;
-        Some(Self { name: name?.parse().ok()?, version: Version { build: BuildMetadata::EMPTY, ..version } })
+        Some(Self::of(name?.parse().ok()?, version))
+    }
+
+    pub(super) fn of(name: PackageName, version: Version) -> Self {
+        Self { name, version: Version { build: BuildMetadata::EMPTY, ..version } }
     }
 
     pub(super) fn is_safe_to_fetch(&self) -> bool {

@@ -8,7 +8,8 @@ use std::ops::Bound;
 use std::path::{Path, PathBuf};
 
 use super::Fetched;
-use super::archive::{InvalidTarball, Listing, Published, Reader};
+use super::archive::{InvalidTarball, Published, TarballIndex, TarballReader};
+use super::binary::LoneBinary;
 use super::install::Install;
 use super::release::Release;
 use super::terms::Terms;
@@ -18,7 +19,7 @@ use crate::parse::manifest::MANIFEST;
 
 pub(super) struct Shelf<'a> {
     install: &'a Install,
-    reader: Reader<'a>,
+    reader: TarballReader<'a>,
     workers: Workers,
     tarballs: HashMap<Release, Tarball>,
     /// Why a release could not be fetched.
@@ -28,7 +29,7 @@ pub(super) struct Shelf<'a> {
 }
 
 pub(super) struct Tarball {
-    pub listing: Listing,
+    pub listing: TarballIndex,
     /// Its path, if the caller gave it. A fetched one is only a temporary file.
     pub given: Option<PathBuf>,
     /// Whether its manifest says that it brings dependencies along.
@@ -62,16 +63,17 @@ impl<'a> Shelf<'a> {
     /// Reads the tarballs that the caller gives.
     pub(super) fn of(install: &'a Install, given: &[PathBuf]) -> Result<Self, InvalidTarball> {
         let request = install.verified.request();
-        let installed_bytes = install.verified.report().total_bytes;
         let mut shelf = Self {
             install,
-            reader: Reader::new(request.options.limits, installed_bytes, &request.progress),
+            reader: install.tarball_reader(),
             workers: Workers::new(request.threads, request.progress.clone()),
             tarballs: HashMap::new(),
             failures: HashMap::new(),
             unused: Vec::new(),
         };
-        let installed: HashSet<&Release> = install.packages.iter().filter_map(|it| it.release()).collect();
+        let builds = Vec::from_iter(install.binary.iter().flat_map(LoneBinary::releases));
+        let installed: HashSet<&Release> =
+            install.packages.iter().filter_map(|it| it.release()).chain(&builds).collect();
         let read = shelf.each(given, PathBuf::as_path, |path| {
             let (listing, lease) = shelf.reader.read(path)?;
             let Some(Terms { release: Some(release), bundles, .. }) = Terms::parse(&listing.manifest) else {
@@ -111,7 +113,7 @@ impl<'a> Shelf<'a> {
     /// own manifest claims: a registry does not check that, so one package could pose as another.
     pub(super) fn complete(&mut self, mut fetch: impl FnMut(&[Release]) -> Vec<Fetched>) {
         loop {
-            let wanted = self.wanted();
+            let wanted = self.missing();
             if wanted.is_empty() || self.workers.progress.is_cancelled() {
                 return;
             }
@@ -143,7 +145,14 @@ impl<'a> Shelf<'a> {
     }
 
     /// The releases to fetch next. Those that may be bundled wait for the tarball around them.
-    fn wanted(&self) -> Vec<Release> {
+    fn missing(&self) -> Vec<Release> {
+        if let Some(binary) = &self.install.binary {
+            // Each build is as large as the binary, so they are tried one at a time.
+            let is_untried =
+                |it: &Release| !self.tarballs.contains_key(it) && !self.failures.contains_key(it);
+            let next = binary.releases().filter(Release::is_safe_to_fetch).find(is_untried);
+            return Vec::from_iter(next.filter(|_| binary.judge(|release| self.index(release)).is_err()));
+        }
         let packages = &self.install.packages;
         let open = |index: usize| {
             let release = packages[index].release().filter(|release| release.is_safe_to_fetch())?;
@@ -205,6 +214,15 @@ impl<'a> Shelf<'a> {
             let why = "its package.json has no valid name and version";
             return (why.to_owned(), "Reinstall the package.".to_owned());
         };
+        self.lack(release)
+    }
+
+    /// The files of a release, or why they are not at hand and what to do about it.
+    pub(super) fn index(&self, release: &Release) -> Result<&TarballIndex, (String, String)> {
+        self.tarballs.get(release).map(|tarball| &tarball.listing).ok_or_else(|| self.lack(release))
+    }
+
+    fn lack(&self, release: &Release) -> (String, String) {
         let give = "Give its tarball with `--tarball`";
         match self.failures.get(release) {
             Some(why) => (why.clone(), format!("{give}, or check that `npm pack` can fetch it.")),

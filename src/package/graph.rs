@@ -28,7 +28,7 @@ pub(crate) struct Covered {
 }
 
 /// A declared dependency, and one package that it can load.
-#[allow(dead_code, reason = "`compare` is to read it")]
+#[cfg_attr(not(feature = "compare"), allow(dead_code))]
 pub(crate) struct Dependency {
     pub from: RealPath,
     pub name: PackageName,

@@ -37,9 +37,16 @@ pub(crate) enum ShebangError {
     Flag(String),
 }
 
-impl Shebang {
+/// The words of any shebang, as the system and `env -S` split them.
+pub(crate) struct ShebangWords<'a> {
+    pub env: Option<&'a str>,
+    pub program: Option<&'a str>,
+    pub arguments: Vec<&'a str>,
+}
+
+impl<'a> ShebangWords<'a> {
     /// Reads the start of a file: all of it, or more than the longest shebang.
-    pub(crate) fn parse(head: &[u8]) -> Result<Self, ShebangError> {
+    pub(crate) fn of(head: &'a [u8]) -> Result<Self, ShebangError> {
         if head.starts_with(b"\xef\xbb\xbf#!") {
             return Err(ShebangError::ByteOrderMark);
         }
@@ -54,10 +61,18 @@ impl Shebang {
             return Err(ShebangError::Unreadable);
         }
 
-        let mut words = text.split([' ', '\t']).filter(|word| !word.is_empty()).map(str::to_owned).peekable();
-        let env = words.next_if(|word| word == "/usr/bin/env" || word == "/bin/env");
-        words.next_if(|word| env.is_some() && word == "-S");
-        let node = words.next().ok_or(ShebangError::Unreadable)?;
+        let mut words = text.split([' ', '\t']).filter(|word| !word.is_empty()).peekable();
+        let env = words.next_if(|word| matches!(*word, "/usr/bin/env" | "/bin/env"));
+        words.next_if(|word| env.is_some() && *word == "-S");
+        Ok(Self { env, program: words.next(), arguments: words.collect() })
+    }
+}
+
+impl Shebang {
+    /// Reads the start of a file, as [`ShebangWords::of`] does.
+    pub(crate) fn parse(head: &[u8]) -> Result<Self, ShebangError> {
+        let ShebangWords { env, program, arguments } = ShebangWords::of(head)?;
+        let (env, node) = (env.map(str::to_owned), program.ok_or(ShebangError::Unreadable)?.to_owned());
         if env.is_some() {
             if node.starts_with('-') {
                 return Err(ShebangError::Flag(node));
@@ -73,7 +88,7 @@ impl Shebang {
         if !node.starts_with('/') && (env.is_none() || node.contains('/')) {
             return Err(ShebangError::Relative(node));
         }
-        let flags: Vec<String> = words.collect();
+        let flags: Vec<String> = arguments.into_iter().map(str::to_owned).collect();
         match flags.iter().find(|flag| !node_flags::is_harmless(flag)) {
             Some(flag) => Err(ShebangError::Flag(flag.clone())),
             None => Ok(Self { env, node, flags }),

@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use semver::Version;
 use treeseal::compare::{Install, Npm, Release};
 
 use crate::failure::{Failure, Outcome};
@@ -46,6 +47,10 @@ pub struct CompareFlags {
     /// A release that your own `overrides` chose, outside its dependents' ranges; repeatable
     #[arg(long = "override", value_name = "NAME@VERSION")]
     overrides: Vec<Release>,
+
+    /// The version of a binary that lies in no package [default: the one in its path]
+    #[arg(long, value_name = "VERSION", value_parser = |text: &str| text.trim_start_matches('v').parse::<Version>())]
+    release: Option<Version>,
 }
 
 impl Args {
@@ -74,7 +79,8 @@ impl CompareFlags {
 
     /// Tells an install which releases the user chose.
     pub fn apply(&self, install: Install) -> Install {
-        install.overriding(self.overrides.iter().cloned())
+        let install = install.overriding(self.overrides.iter().cloned());
+        self.release.iter().cloned().fold(install, Install::as_version)
     }
 
     /// The fetcher, unless nothing is to be fetched.

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use treeseal::compare::{Comparison, PackageComparison, Status};
+use treeseal::compare::{Comparison, PackageComparison, Status, UncomparedFolder};
 use treeseal::report::Verdict;
 use treeseal::text::printable;
 use treeseal::{Finding, Report};
@@ -36,12 +36,17 @@ impl Document for Comparison {
         let identical = identical.map(|it| format!("{}, {}", count(it, "package"), count(files, "file")));
         let different =
             with(Status::Different).map(|it| format!("{}: {}", name(it), count(it.changes.len(), "file")));
-        let kinds: [(&str, Vec<String>); 7] = [
+        let kinds: [(&str, Vec<String>); 9] = [
             ("as published", identical.into_iter().collect()),
+            (
+                "identical to",
+                self.packages.iter().flat_map(|it| it.published_as.as_deref()).map(printable).collect(),
+            ),
             ("script made", self.packages.iter().flat_map(copies).collect()),
             ("different", different.collect()),
             ("undeclared", names(Status::Undeclared)),
             ("uncompared", names(Status::Uncompared)),
+            ("only hashed", self.folders.iter().map(folder).collect()),
             ("not used", self.unused_tarballs.iter().map(|path| printable(path)).collect()),
             ("digest", self.digest.iter().map(ToString::to_string).collect()),
         ];
@@ -60,6 +65,10 @@ impl Document for Comparison {
 
 fn name(package: &PackageComparison) -> String {
     release(package.name.as_deref(), package.version.as_deref())
+}
+
+fn folder(folder: &UncomparedFolder) -> String {
+    format!("{}: {} that no tarball vouches for", printable(&folder.path), count(folder.file_count, "file"))
 }
 
 /// The files that an install script put in place.

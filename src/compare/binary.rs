@@ -1,0 +1,118 @@
+//! A native command that lies in no package, as a vendor's own installer leaves it.
+//!
+//! Its publisher releases the same file to the registry, in a package for each platform.
+
+use semver::Version;
+
+use super::archive::TarballIndex;
+use super::outcome::Status;
+use super::release::Release;
+use crate::examine::Form;
+use crate::model::code::Code;
+use crate::model::digest::Digest;
+use crate::model::finding::Finding;
+use crate::model::name::PackageName;
+use crate::model::path::RealPath;
+use crate::verify::Verified;
+
+pub(super) struct LoneBinary {
+    pub real: RealPath,
+    /// The declared package.
+    pub owner: PackageName,
+    digest: Digest,
+    in_path: Option<Version>,
+    stated: Option<Version>,
+    /// The packages that may hold it, likeliest first, each with its path there if that is known.
+    builds: Vec<(PackageName, Option<String>)>,
+}
+
+impl LoneBinary {
+    pub(super) fn of(verified: &Verified) -> Option<Self> {
+        let Form::Native { file, owner: None, .. } = &verified.subject().form else { return None };
+        let owner = verified.declaration()?.package_name.clone();
+        Some(Self {
+            real: file.real.clone(),
+            digest: verified.evidence().hashed.roots.first()?.contents.entries.first()?.content.digest()?,
+            in_path: version_in(&file.real),
+            stated: None,
+            builds: vec![(owner.clone(), None)],
+            owner,
+        })
+    }
+
+    pub(super) fn state_version(&mut self, version: Version) {
+        self.stated = Some(version);
+    }
+
+    pub(super) fn version(&self) -> Option<&Version> {
+        self.stated.as_ref().or(self.in_path.as_ref())
+    }
+
+    /// The releases that may hold it, likeliest first.
+    pub(super) fn releases(&self) -> impl Iterator<Item = Release> {
+        self.builds.iter().filter_map(|(name, _)| Some(Release::of(name.clone(), self.version()?.clone())))
+    }
+
+    /// The published file that it equals, as `name@version/path`. `index` gives the files of a release,
+    /// or why they are not at hand and what to do about it.
+    pub(super) fn judge<'a>(
+        &self,
+        index: impl Fn(&Release) -> Result<&'a TarballIndex, (String, String)>,
+    ) -> Result<String, (Status, Finding)> {
+        let (mut others, mut lack) = (Vec::new(), None);
+        for (release, (_, place)) in self.releases().zip(&self.builds) {
+            let files = match index(&release) {
+                Ok(index) => &index.files,
+                Err(why) => {
+                    lack.get_or_insert(why);
+                    continue;
+                }
+            };
+            let mut files = files.iter().filter(|(file, _)| place.as_deref().is_none_or(|it| it == &***file));
+            match files.find(|(_, published)| published.digest == self.digest) {
+                Some((file, _)) => return Ok(format!("{release}/{file}")),
+                None => others.push(release.to_string()),
+            }
+        }
+        let finding = |message: String| Finding::new(Code::UnpublishedContent, &self.real, message);
+        if !others.is_empty() {
+            let source = if self.stated.is_some() { "was named" } else { "is in its path" };
+            let help = format!(
+                "Install it again. If the version that {source} is wrong, give the right one with `--release`."
+            );
+            let message = format!("is not the program that was published in {}", others.join(" or "));
+            return Err((Status::Different, finding(message).help(help)));
+        }
+        let (why, help) = lack.unwrap_or_else(|| {
+            let why = format!("it is in no install of {}, and its path names no version", self.owner);
+            (why, "Say which release it is with `--release VERSION`.".to_owned())
+        });
+        Err((Status::Uncompared, finding(format!("could not be compared: {why}")).help(help)))
+    }
+}
+
+/// The version nearest to the end of a path: a whole name, or what follows a `-` or `@` in one.
+fn version_in(path: &str) -> Option<Version> {
+    path.rsplit('/').find_map(|name| {
+        let mut starts = [0].into_iter().chain(name.match_indices(['-', '@']).map(|(at, _)| at + 1));
+        starts.find_map(|start| name[start..].trim_start_matches('v').parse().ok())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn finds_the_version_where_installers_put_it() {
+        for (path, version) in [
+            ("/home/a/.local/share/claude/versions/2.1.358", Some("2.1.358")),
+            ("/opt/homebrew/Caskroom/claude-code/2.1.358/claude", Some("2.1.358")),
+            ("/nix/store/0a1-claude-code-2.1.358/bin/claude", Some("2.1.358")),
+            ("/opt/1.0.0/amp/v0.0.17-g76/amp", Some("0.0.17-g76")),
+            ("/usr/lib/python3.12/1.2/claude", None),
+        ] {
+            assert_eq!(version_in(path).map(|it| it.to_string()).as_deref(), version, "{path}");
+        }
+    }
+}
