@@ -34,6 +34,8 @@ pub struct Request {
     pub trace_guard: bool,
     /// Clone this to watch or cancel the work from another thread.
     pub progress: Arc<Progress>,
+    /// The caller will start the handoff, so a launcher that the search passes over will not run.
+    pub(crate) starts_itself: bool,
 }
 
 impl Request {
@@ -53,6 +55,7 @@ impl Request {
             threads: None,
             trace_guard: false,
             progress: Arc::default(),
+            starts_itself: false,
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod dispatcher;
 pub(crate) mod interpreter;
+pub(crate) mod launcher;
 pub(crate) mod libraries;
 pub(crate) mod native;
 pub(crate) mod search;

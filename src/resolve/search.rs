@@ -1,12 +1,17 @@
-//! Finds an executable as `execvp` does, except that the working folder is never searched.
+//! Finds an executable as `execvp` does, except that the working folder is never searched, and
+//! that treeseal's own launchers are seen through.
 
 use std::path::{Path, PathBuf};
 
+use super::launcher::{self, Label};
 use crate::fs::{Fault, Found, Trail};
 use crate::model::code::Code;
 use crate::model::finding::{Finding, Findings};
 use crate::model::path::TypedPath;
 use crate::model::request::Request;
+
+/// A host's launcher may stand for a shell's. A longer chain is a loop.
+const MAX_LAUNCHERS: usize = 4;
 
 /// An executable file.
 #[derive(Clone, Debug)]
@@ -23,10 +28,29 @@ pub(crate) fn executable(
     trail: &mut Trail,
     findings: &mut Findings,
 ) -> Result<Match, Finding> {
+    let mut wanted = command.to_owned();
+    for _ in 0..MAX_LAUNCHERS {
+        match first(&wanted, request, trail, findings)? {
+            (program, None) => return Ok(program),
+            (_, Some(launcher)) => wanted = launcher.command,
+        }
+    }
+    let message = "leads to launchers that stand for each other";
+    Err(Finding::new(Code::OutsideLauncher, command, message).help("Remove the links to them."))
+}
+
+/// The first match that is not a launcher of this very name, with its label if it is another's.
+fn first(
+    command: &str,
+    request: &Request,
+    trail: &mut Trail,
+    findings: &mut Findings,
+) -> Result<(Match, Option<Label>), Finding> {
     let not_found = |message| Finding::new(Code::CommandNotFound, command, message);
     if command.contains('/') {
-        return probe(&locate(command, request)?, trail)?
-            .ok_or_else(|| not_found("is not an executable file"));
+        let matched = probe(&locate(command, request)?, trail)?;
+        let matched = matched.ok_or_else(|| not_found("is not an executable file"))?;
+        return launcher::recognise(&matched, request, trail).map(|label| (matched, label));
     }
 
     let search_path = request.var("PATH").ok_or_else(|| not_found("cannot be found, as PATH is not set"))?;
@@ -38,8 +62,11 @@ pub(crate) fn executable(
         }
         match probe(&entry.join(command), trail) {
             Ok(Some(matched)) => {
-                findings.extend(relative_entry.map(|entry| unsafe_entry(&entry, &matched)));
-                return Ok(matched);
+                let label = launcher::recognise(&matched, request, trail)?;
+                if label.as_ref().is_none_or(|label| label.command != command) {
+                    findings.extend(relative_entry.map(|entry| unsafe_entry(&entry, &matched)));
+                    return Ok((matched, label));
+                }
             }
             Err(fault) if !fault.is_permission_denied() => return Err(fault.into()),
             _ => {}
@@ -58,6 +85,7 @@ pub(crate) fn copies(request: &Request) -> Result<Vec<String>, Fault> {
     let search_path = request.var("PATH").filter(|_| !request.command.contains('/')).unwrap_or_default();
     for entry in std::env::split_paths(search_path).filter(|entry| entry.is_absolute()) {
         match probe(&entry.join(&request.command), &mut trail) {
+            Ok(Some(copy)) if matches!(launcher::recognise(&copy, request, &mut trail), Ok(Some(_))) => {}
             Ok(Some(copy)) if copies.iter().all(|seen| seen.found.real != copy.found.real) => {
                 copies.push(copy)
             }
