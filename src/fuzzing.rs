@@ -6,7 +6,7 @@ use crate::fs::Trail;
 use crate::model::finding::Finding;
 use crate::model::path;
 use crate::parse::bin::Bin;
-use crate::parse::manifest::{Manifest, Need};
+use crate::parse::manifest::{Manifest, Need, Nodes};
 use crate::parse::node_flags::NodeOptions;
 use crate::parse::shebang::Shebang;
 use crate::parse::shim;
@@ -39,8 +39,10 @@ pub fn within<'a>(folder: &str, path: &'a str) -> Option<&'a str> {
 pub struct Fields {
     pub name: Option<String>,
     pub version: Option<String>,
-    pub main: Option<String>,
-    pub has_exports: bool,
+    pub mains: Vec<String>,
+    /// Whether some Node, and whether every Node, finds a `main` or `exports`.
+    pub has_entry: (bool, bool),
+    pub install_scripts: BTreeMap<String, String>,
     /// The targets by command, or else the folder of commands.
     pub bin: Result<BTreeMap<String, String>, String>,
     /// Whether each is required.
@@ -49,7 +51,9 @@ pub struct Fields {
 
 /// A manifest, unless it is malformed.
 pub fn manifest(bytes: &[u8]) -> Option<Fields> {
-    let Manifest { name, version, main, has_exports, bin, dependencies, .. } = Manifest::parse(bytes).ok()?;
+    let Manifest { name, version, mains, has_entry, bin, dependencies, install_scripts } =
+        Manifest::parse(bytes).ok()?;
+    let has_entry = (has_entry != Nodes::None, has_entry == Nodes::All);
     let bin = match bin {
         Bin::Targets(targets) => Ok(targets),
         Bin::Folder(folder) => Err(folder),
@@ -57,7 +61,7 @@ pub fn manifest(bytes: &[u8]) -> Option<Fields> {
     let dependencies = dependencies
         .ok()
         .map(|needs| needs.iter().map(|(name, need)| (name.to_string(), *need == Need::Required)).collect());
-    Some(Fields { name, version, main, has_exports, bin, dependencies })
+    Some(Fields { name, version, mains, has_entry, install_scripts, bin, dependencies })
 }
 
 /// An accepted shebang's `env`, Node and flags.

@@ -4,6 +4,7 @@ mod common;
 
 mod installs {
     mod managers;
+    mod manifests;
     mod resolution;
     mod shims;
     mod version_managers;

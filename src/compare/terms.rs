@@ -2,13 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
-
 use super::release::Release;
 use super::spec::{Choice, Spec};
 use crate::model::name::PackageName;
 use crate::parse::bin::Bin;
-use crate::parse::manifest::{Manifest, Object, get};
+use crate::parse::json::{Json, Object};
+use crate::parse::manifest::Manifest;
 
 /// The fields of a manifest that bear on a comparison.
 #[derive(Clone)]
@@ -71,20 +70,18 @@ fn asks(fields: &Object) -> BTreeMap<String, Ask> {
     for (kind, is_peer) in
         [("peerDependencies", true), ("dependencies", false), ("optionalDependencies", false)]
     {
-        let specs: Object = get(fields, kind).unwrap_or_default();
-        for name in specs.keys() {
-            asks.insert(name.clone(), Ask { spec: get(&specs, name).unwrap_or_default(), is_peer });
+        for (name, spec) in fields.get(kind).and_then(Json::object).unwrap_or_default().iter() {
+            asks.insert(name.to_owned(), Ask { spec: spec.text().unwrap_or_default().into(), is_peer });
         }
     }
     asks
 }
 
 fn bundles(fields: &Object) -> bool {
-    ["bundleDependencies", "bundledDependencies"].into_iter().any(|key| match get(fields, key) {
-        Some(Value::Bool(all)) => all,
-        Some(Value::Array(names)) => !names.is_empty(),
-        Some(Value::Object(names)) => !names.is_empty(),
-        _ => false,
+    ["bundleDependencies", "bundledDependencies"].into_iter().filter_map(|key| fields.get(key)).any(|names| {
+        names.source() == "true"
+            || names.items().is_some_and(|names| !names.is_empty())
+            || names.object().is_some_and(|names| names.iter().next().is_some())
     })
 }
 

@@ -12,7 +12,7 @@ use crate::model::limits::charge;
 use crate::model::name::PackageName;
 use crate::model::path::{self, InnerPath, NODE_MODULES, RealPath, TypedPath};
 use crate::model::request::Request;
-use crate::parse::manifest::{MANIFEST, Manifest, Need};
+use crate::parse::manifest::{MANIFEST, Manifest, Need, Nodes, climbs_as_url};
 
 /// What CommonJS tries after a path.
 const EXTENSIONS: [&str; 3] = [".js", ".json", ".node"];
@@ -103,13 +103,13 @@ struct Graph<'a> {
     root_at: HashMap<RealPath, usize>,
     /// How many roots each name has led to.
     repeats: HashMap<String, usize>,
-    /// Whether `require` finds an entry file in a folder.
-    loadable: HashMap<RealPath, bool>,
+    /// On which Nodes `require` ends its search at a folder.
+    loadable: HashMap<RealPath, Nodes>,
     queued: HashSet<RealPath>,
     /// Reached packages whose own dependencies are still to be resolved.
     queue: VecDeque<(RealPath, Vec<(PackageName, Need)>)>,
-    /// The `main` of each reached package, by real folder.
-    mains: BTreeMap<RealPath, String>,
+    /// Each reading of each reached package's `main`, by real folder.
+    mains: BTreeMap<RealPath, Vec<String>>,
     /// The paths with links in them that a name finds a package by, by real folder.
     aliases: HashMap<RealPath, BTreeSet<TypedPath>>,
     declarations: u64,
@@ -152,11 +152,12 @@ impl Graph<'_> {
             let mut links = modules.links.iter().chain(&package.links);
             let redirected = links.any(|link| self.root_of(link).is_some());
             let mut manifest = None;
-            let loadable = require_looks && self.is_loadable(&package.real, &mut manifest)?;
-            if loadable || !installed {
+            let loadable =
+                if require_looks { self.loadable_on(&package.real, &mut manifest)? } else { Nodes::None };
+            if loadable != Nodes::None || !installed {
                 self.reach(from, name, need, package, manifest, redirected)?;
             }
-            if loadable {
+            if loadable == Nodes::All {
                 return Ok(());
             }
             installed = true;
@@ -219,10 +220,10 @@ impl Graph<'_> {
 
     fn enqueue(&mut self, folder: &RealPath, manifest: &Manifest) -> Result<(), Finding> {
         self.queued.insert(folder.to_owned());
-        if let Some(main) = manifest.main.as_ref().filter(|main| !main.is_empty()) {
+        for main in &manifest.mains {
             charge(&path::join(folder, MANIFEST), "bytes in `main`", main.len() as u64, MAX_MAIN_BYTES)
                 .map_err(|finding| finding.help("No path is this long. Reinstall the package."))?;
-            self.mains.insert(folder.to_owned(), main.clone());
+            self.mains.entry(folder.to_owned()).or_default().push(main.clone());
         }
         match &manifest.dependencies {
             Ok(dependencies) => {
@@ -254,23 +255,24 @@ impl Graph<'_> {
         path::ancestors(real).find_map(|above| Some((*self.root_at.get(above)?, path::within(above, real)?)))
     }
 
-    /// Whether `require` would stop its search at a folder. Leaves its manifest in `read`, if that
+    /// On which Nodes `require` would stop its search at a folder. Leaves its manifest in `read`, if that
     /// had to be read.
-    fn is_loadable(
+    fn loadable_on(
         &mut self,
         folder: &RealPath,
         read: &mut Option<Result<Option<Manifest>, Finding>>,
-    ) -> Result<bool, Fault> {
+    ) -> Result<Nodes, Fault> {
         if let Some(&known) = self.loadable.get(folder) {
             return Ok(known);
         }
-        let loadable = match read.insert(self.manifests.read(folder, self.trail)) {
-            // Where these lead nowhere, `require` throws instead of searching on.
-            Err(_) => true,
-            Ok(Some(manifest)) if manifest.has_exports => true,
-            Ok(Some(Manifest { main: Some(main), .. })) if !main.is_empty() => true,
-            Ok(_) => self.with_extension(folder, "index")?.is_some(),
+        let mut loadable = match read.insert(self.manifests.read(folder, self.trail)) {
+            // Where a manifest is broken or its entry leads nowhere, `require` throws instead of searching on.
+            Err(_) => Nodes::All,
+            Ok(manifest) => manifest.as_ref().map_or(Nodes::None, |manifest| manifest.has_entry),
         };
+        if loadable != Nodes::All && self.with_extension(folder, "index")?.is_some() {
+            loadable = Nodes::All;
+        }
         self.loadable.insert(folder.to_owned(), loadable);
         Ok(loadable)
     }
@@ -296,15 +298,17 @@ impl Graph<'_> {
 
     /// Refuses each `main` that leads out of every root. Node joins it to the path that it found
     /// the package by, before it follows any link in that path.
-    fn check_mains(&mut self) -> Result<(), Fault> {
-        for (folder, main) in std::mem::take(&mut self.mains) {
-            let mut exit = may_climb_as_url(&main).then(|| main.clone());
+    fn check_mains(&mut self) -> Result<(), Finding> {
+        for (folder, mains) in std::mem::take(&mut self.mains) {
+            let mut exit = mains.iter().find(|main| climbs_as_url(main)).cloned();
             let aliases = self.aliases.remove(&folder).unwrap_or_default();
             for base in aliases.iter().map(|alias| &**alias).chain([&*folder]) {
-                let target = path::resolve(base, &main);
-                let is_below = path::within(base, &target).is_some_and(|rest| !rest.is_empty());
-                if exit.is_none() && !is_below {
-                    exit = self.outside_entry(&target)?;
+                self.request.progress.proceed()?;
+                for target in mains.iter().map(|main| path::resolve(base, main)) {
+                    let is_below = path::within(base, &target).is_some_and(|rest| !rest.is_empty());
+                    if exit.is_none() && !is_below {
+                        exit = self.outside_entry(&target)?;
+                    }
                 }
             }
             if let Some(exit) = exit {
@@ -330,13 +334,6 @@ impl Graph<'_> {
             None => Ok(Some(target.to_owned())),
         }
     }
-}
-
-/// `import` reads `main` as a URL, which has more ways to spell `..` than a path, and can end early.
-fn may_climb_as_url(main: &str) -> bool {
-    let reads_differently = main.contains(|c: char| c.is_ascii_control() || " #%?\\".contains(c));
-    let dots = main.replace(['\t', '\n', '\r'], "").to_ascii_lowercase().replace("%2e", ".");
-    reads_differently && dots.contains("..")
 }
 
 fn external(folder: &RealPath, message: String) -> Finding {

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
-
+use super::json::Json;
 use crate::model::path;
 
 /// A package's commands. Every path is relative to the package and stays inside it.
@@ -16,23 +15,30 @@ pub(crate) enum Bin {
 }
 
 impl Bin {
-    pub(crate) fn new(package_name: Option<&str>, bin: Option<Value>, folder: Option<String>) -> Self {
-        let declared: Vec<(&str, &Value)> = match &bin {
-            Some(target @ Value::String(_)) => package_name.map(|name| (name, target)).into_iter().collect(),
-            Some(Value::Array(targets)) => targets.iter().filter_map(|it| Some((it.as_str()?, it))).collect(),
-            Some(Value::Object(targets)) => targets.iter().map(|(name, it)| (name.as_str(), it)).collect(),
-            _ => Vec::new(),
+    pub(crate) fn new(package_name: Option<&str>, bin: Option<Json>, folder: Option<&str>) -> Self {
+        let mut targets = BTreeMap::new();
+        let mut publish = |name: &str, target: &str| {
+            let (name, target) = (clamp(&name.replace(':', "/")), clamp(target));
+            if !name.is_empty() && !target.is_empty() {
+                targets.insert(path::basename(&name).to_owned(), target);
+            }
         };
-        let targets: BTreeMap<String, String> = declared
-            .into_iter()
-            .filter_map(|(name, target)| {
-                let name = path::basename(&clamp(&name.replace(':', "/"))).to_owned();
-                Some((name, clamp(target.as_str()?)))
-            })
-            .filter(|(name, target)| !name.is_empty() && !target.is_empty())
-            .collect();
+        if let Some((name, target)) = package_name.zip(bin.and_then(Json::text)) {
+            publish(name, &target);
+        }
+        for target in bin.and_then(Json::items).into_iter().flatten().filter_map(Json::text) {
+            publish(&target, &target);
+        }
+        // A repeated key stays in its first place and takes its last value.
+        let object = bin.and_then(Json::object).unwrap_or_default();
+        let mut last = BTreeMap::from_iter(object.iter());
+        for (name, _) in object.iter() {
+            if let Some(target) = last.remove(name).and_then(Json::text) {
+                publish(name, &target);
+            }
+        }
         match folder {
-            Some(folder) if targets.is_empty() && !folder.is_empty() => Self::Folder(clamp(&folder)),
+            Some(folder) if targets.is_empty() && !folder.is_empty() => Self::Folder(clamp(folder)),
             _ => Self::Targets(targets),
         }
     }
@@ -57,6 +63,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::parse::json::Object;
 
     #[test]
     fn every_form_that_npm_accepts() {
@@ -66,16 +73,18 @@ mod tests {
             (json!({"../x/acme": "../../bin\\cli.js", "..": "a", "b": "..", "c": 1}), "acme", "bin/cli.js"),
             (json!({"c:acme": "/cli.js"}), "acme", "cli.js"),
         ] {
-            let bin = Bin::new(Some("@acme/cli"), Some(bin), Some("tools".into()));
+            let manifest = json!({ "bin": bin }).to_string();
+            let bin =
+                Bin::new(Some("@acme/cli"), Object::parse(&manifest).unwrap().get("bin"), Some("tools"));
             assert_eq!(bin, Bin::Targets([(name.into(), target.into())].into()));
         }
     }
 
     #[test]
     fn a_folder_publishes_all_but_its_hidden_files() {
-        let bin = Bin::new(None, None, Some("./bin/".into()));
+        let bin = Bin::new(None, None, Some("./bin/"));
         let files = ["bin/a", "bin/deep/a", "bin/.a", "bin/.git/a", "binary"];
         assert_eq!(files.map(|file| bin.publishes(file)), [true, true, false, false, false]);
-        assert!(!Bin::new(None, None, Some(String::new())).publishes("a"));
+        assert!(!Bin::new(None, None, Some("")).publishes("a"));
     }
 }

@@ -1,11 +1,13 @@
-//! package.json, read as Node reads it: a byte order mark is skipped, and the last of two keys wins.
+//! package.json, in every way that Node and npm read it.
+//!
+//! npm and Node 20 use `JSON.parse`: the last of two keys wins, however it is spelled. From Node 22 a
+//! scanner in C++ picks out `main` and `exports`. It sees only keys that are written without an
+//! escape, and keeps an earlier value where a later one is of no use to it.
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
-use serde_json::value::RawValue;
-
 use super::bin::Bin;
+use super::json::{Json, Object};
 use crate::model::name::PackageName;
 use crate::model::text::clipped;
 
@@ -14,20 +16,27 @@ pub(crate) const MANIFEST: &str = "package.json";
 /// Reports keep this text for every package, so hostile text is cut. npm allows a version 256 bytes.
 const MAX_TEXT_CHARS: usize = 256;
 
-/// An object whose values are checked for syntax, and decoded only on demand.
-pub(crate) type Object<'a> = BTreeMap<String, &'a RawValue>;
-
 /// The fields of a manifest that bear on what loads.
 #[derive(Clone, Debug)]
 pub(crate) struct Manifest {
     pub name: Option<String>,
     pub version: Option<String>,
-    pub main: Option<String>,
-    pub has_exports: bool,
+    /// Each `main` that some Node would use.
+    pub mains: Vec<String>,
+    /// Who finds a `main` or `exports`, and so ends a search for the package at this folder.
+    pub has_entry: Nodes,
     pub bin: Bin,
     /// Or why they cannot be read, which matters only if the package is reached.
     pub dependencies: Result<BTreeMap<PackageName, Need>, String>,
     pub install_scripts: BTreeMap<String, String>,
+}
+
+/// For which of the supported Nodes something holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Nodes {
+    None,
+    Some,
+    All,
 }
 
 /// Whether a package works without a dependency.
@@ -49,63 +58,106 @@ impl Manifest {
         more: impl FnOnce(&Object) -> T,
     ) -> Result<(Self, T), serde_json::Error> {
         let text = String::from_utf8_lossy(bytes);
-        let fields: Object = serde_json::from_str(text.strip_prefix('\u{feff}').unwrap_or(&text))?;
-        let short_text = |object: &Object, key: &str| {
-            get::<String>(object, key)
-                .filter(|it| !it.trim().is_empty())
-                .map(|it| clipped(&it, MAX_TEXT_CHARS))
+        let fields = Object::parse(text.strip_prefix('\u{feff}').unwrap_or(&text))?;
+        let short_text = |key: &str| {
+            let text = fields.get(key)?.text()?;
+            (!text.trim().is_empty()).then(|| clipped(&text, MAX_TEXT_CHARS))
         };
-        let name = short_text(&fields, "name");
-        let bin_folder = get::<Object>(&fields, "directories").and_then(|folders| get(&folders, "bin"));
-        let scripts: Object = get(&fields, "scripts").unwrap_or_default();
+        let name = short_text("name");
+        let bin_folder = fields.get("directories").and_then(|it| it.object()?.get("bin")?.text());
+        let (mains, has_entry) = entry(&fields);
         let manifest = Self {
-            version: short_text(&fields, "version"),
-            main: get(&fields, "main"),
-            has_exports: fields.get("exports").is_some_and(|exports| exports.get() != "null"),
-            bin: Bin::new(name.as_deref(), get(&fields, "bin"), bin_folder),
+            version: short_text("version"),
+            mains,
+            has_entry,
+            bin: Bin::new(name.as_deref(), fields.get("bin"), bin_folder.as_deref()),
             dependencies: dependencies(&fields),
-            install_scripts: ["preinstall", "install", "postinstall"]
-                .into_iter()
-                .filter_map(|event| Some((event.to_owned(), short_text(&scripts, event)?)))
-                .collect(),
+            install_scripts: install_scripts(&fields),
             name,
         };
         Ok((manifest, more(&fields)))
     }
 }
 
-/// A field, if it has the expected type. Node and npm ignore one that does not.
-pub(crate) fn get<'a, T: Deserialize<'a>>(object: &Object<'a>, key: &str) -> Option<T> {
-    serde_json::from_str(object.get(key)?.get()).ok()
+fn entry(fields: &Object) -> (Vec<String>, Nodes) {
+    let parsed = (
+        fields.get("main").and_then(Json::text).map(String::from),
+        fields.get("exports").is_some_and(|exports| exports.source() != "null"),
+    );
+    let scanned = (
+        fields.spelled("main").find_map(Json::unicode),
+        fields.spelled("exports").any(|exports| exports.source().starts_with(['{', '[', '"'])),
+    );
+    let mut mains = Vec::new();
+    let found = [parsed, scanned].map(|(main, has_exports)| {
+        let main = main.filter(|main| !main.is_empty());
+        let found = has_exports || main.is_some();
+        mains.extend(main);
+        found
+    });
+    mains.dedup();
+    match found {
+        [true, true] => (mains, Nodes::All),
+        [false, false] => (mains, Nodes::None),
+        _ => (mains, Nodes::Some),
+    }
+}
+
+/// A script that is no string is shown as it is written, since an installer may make text of it.
+fn install_scripts(fields: &Object) -> BTreeMap<String, String> {
+    let scripts = fields.get("scripts").and_then(Json::object).unwrap_or_default();
+    let script = |event: &str| {
+        let script = scripts.get(event).filter(|script| script.is_truthy())?;
+        let text = script.text().unwrap_or(script.source().into());
+        let is_blank = text.trim_matches([' ', '\t', '\n']).is_empty();
+        (!is_blank).then(|| (event.to_owned(), clipped(&text, MAX_TEXT_CHARS)))
+    };
+    ["preinstall", "install", "postinstall"].into_iter().filter_map(script).collect()
 }
 
 fn dependencies(fields: &Object) -> Result<BTreeMap<PackageName, Need>, String> {
-    let map = |key: &str| match fields.get(key) {
+    let map = |key: &str| match fields.get(key).filter(|map| map.is_truthy()) {
         // Old packages write an empty map as `[]`.
-        Some(_) if get::<[(); 0]>(fields, key).is_none() => get::<Option<Object>>(fields, key)
-            .map(Option::unwrap_or_default)
-            .ok_or_else(|| format!("`{key}` is not an object")),
-        _ => Ok(Object::new()),
+        Some(map) if map.items().is_none_or(|items| !items.is_empty()) => {
+            map.object().ok_or_else(|| format!("`{key}` is not an object"))
+        }
+        _ => Ok(Object::default()),
     };
-    let optional_peers = map("peerDependenciesMeta")?.into_iter().filter(|(_, meta)| {
-        serde_json::from_str(meta.get()).is_ok_and(|meta: Object| get(&meta, "optional") == Some(true))
-    });
+    let mut needs = BTreeMap::new();
+    let mut add = |name: &str, need: Need| {
+        let parsed = name.parse().map_err(|_| format!("the dependency `{name}` is not a package name"));
+        parsed.map(|name| _ = needs.insert(name, need))
+    };
+    let is_optional =
+        |meta: Json| meta.object().and_then(|it| it.get("optional")).is_some_and(Json::is_truthy);
 
     // Each kind overrides those before it.
-    let mut needs = BTreeMap::new();
-    for (names, need) in [
-        (map("peerDependencies")?, Need::Required),
-        (optional_peers.collect(), Need::Optional),
-        (map("dependencies")?, Need::Required),
-        (map("optionalDependencies")?, Need::Optional),
-    ] {
-        for name in names.into_keys() {
-            let parsed =
-                name.parse().map_err(|_| format!("the dependency `{name}` is not a package name"))?;
-            needs.insert(parsed, need);
-        }
-    }
+    map("peerDependencies")?.iter().try_for_each(|(name, _)| add(name, Need::Required))?;
+    BTreeMap::from_iter(map("peerDependenciesMeta").unwrap_or_default().iter())
+        .into_iter()
+        .filter(|(_, meta)| is_optional(*meta))
+        .try_for_each(|(name, _)| add(name, Need::Optional))?;
+    map("dependencies")?.iter().try_for_each(|(name, _)| add(name, Need::Required))?;
+    map("optionalDependencies")?.iter().try_for_each(|(name, _)| add(name, Need::Optional))?;
     Ok(needs)
+}
+
+/// Whether `import` on Node 20, which reads `main` as a URL, may leave the package by a way that the
+/// same text does not take as a path. A URL has more spellings of `..`, keeps empty names, can end
+/// early, and is joined to the package even if it starts with `/`.
+pub(crate) fn climbs_as_url(main: &str) -> bool {
+    let is_special = |c: char| c.is_ascii_control() || " #%?\\".contains(c);
+    if !main.contains(is_special) && !main.contains("//") && !main.starts_with('/') {
+        return false;
+    }
+    let url = main.replace(['\t', '\n', '\r'], "").to_ascii_lowercase().replace("%2e", ".");
+    let mut names = url.split(['/', '\\', '?', '#']).map(|name| name.trim_end_matches(|c| c <= ' '));
+    let depth = names.try_fold(0_usize, |depth, name| match name {
+        "." => Some(depth),
+        ".." => depth.checked_sub(1),
+        _ => Some(depth + 1),
+    });
+    depth.is_none()
 }
 
 #[cfg(test)]
@@ -130,11 +182,41 @@ mod tests {
     #[test]
     fn deep_nesting_uses_no_stack() {
         let deep = format!("{}{}", "[".repeat(500_000), "]".repeat(500_000));
-        assert!(
-            Manifest::parse(format!(r#"{{"bin": {deep}, "exports": {deep}}}"#).as_bytes())
-                .unwrap()
-                .has_exports
-        );
+        let manifest = Manifest::parse(format!(r#"{{"bin": {deep}, "exports": {deep}}}"#).as_bytes());
+        assert_eq!(manifest.unwrap().has_entry, Nodes::All);
+    }
+
+    #[test]
+    fn every_reading_of_the_entry_is_kept() {
+        for (members, mains, has_entry) in [
+            (r#""main": "a", "main": "b""#, &["b"][..], Nodes::All),
+            (r#""main": "a", "main": null"#, &["a"], Nodes::Some),
+            (r#""main": "a", "main": """#, &[], Nodes::None),
+            (r#""main": "a", "m\u0061in": "b""#, &["b", "a"], Nodes::All),
+            (r#""main": "\ud800""#, &["\u{fffd}"], Nodes::Some),
+            (r#""exports": false"#, &[], Nodes::Some),
+            (r#""exports": false, "main": "a""#, &["a"], Nodes::All),
+            (r#""exports": {}, "exports": null"#, &[], Nodes::Some),
+        ] {
+            let manifest = Manifest::parse(format!("{{{members}}}").as_bytes()).unwrap();
+            assert!(manifest.mains == mains && manifest.has_entry == has_entry, "{members}: {manifest:?}");
+        }
+    }
+
+    #[test]
+    fn odd_text_hides_no_script_and_no_command() {
+        let json = r#"{"\ud800": 1, "bin": {"a": "a.js", "b": 1e999, "\udc00": "b.js"},
+            "scripts": {"\ud800": "", "preinstall": null, "install": ["make"], "postinstall": "id #\ud800"}}"#;
+        let manifest = Manifest::parse(json.as_bytes()).unwrap();
+        assert_eq!(Vec::from_iter(manifest.install_scripts.values()), [r#"["make"]"#, "id #\u{fffd}"]);
+        assert!(manifest.bin.publishes("a.js") && manifest.bin.publishes("b.js"));
+    }
+
+    #[test]
+    fn a_main_climbs_as_a_url_only_if_it_passes_the_package() {
+        let climbing = ["%2E./a", ".\t./a", "..\\a", ".. ", "a/../..?", "/../../a", "a//../../../b"];
+        assert_eq!(climbing.map(climbs_as_url), [true; 7]);
+        assert_eq!(["../a", "a b..js", "lib\\..\\a.js", "a//../../b", "/a"].map(climbs_as_url), [false; 5]);
     }
 
     #[test]

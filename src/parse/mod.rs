@@ -3,6 +3,7 @@
 pub(crate) mod bin;
 pub(crate) mod entries;
 pub(crate) mod executable;
+pub(crate) mod json;
 pub(crate) mod libraries;
 pub(crate) mod manifest;
 pub(crate) mod node_flags;

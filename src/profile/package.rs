@@ -1,8 +1,7 @@
 //! The host's rules on a script's package.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
-use serde_json::value::RawValue;
 use sha2::{Digest as _, Sha256};
 
 use super::{Case, is_js_space, refuses};
@@ -12,6 +11,7 @@ use crate::model::finding::{Finding, Findings};
 use crate::model::limits::MAX_MANIFEST_BYTES;
 use crate::model::path::{self, InnerPath, RealPath};
 use crate::model::text::grouped;
+use crate::parse::json::{Json, Object};
 use crate::parse::manifest::MANIFEST;
 use crate::platform::{FileKind, MAX_PATH_BYTES, Stamp};
 use crate::tree::Tree;
@@ -22,8 +22,6 @@ const MAX_BYTES: u64 = 1 << 30;
 
 const DEFAULT_PROFILE: &str =
     "The host cannot verify this install. The default profile can, as can the treeseal plugin.";
-
-type Object<'a> = BTreeMap<String, &'a RawValue>;
 
 /// The folder that the host takes for the package. It may lie inside the owner.
 pub(super) struct HostRoot {
@@ -56,8 +54,8 @@ fn root(case: &Case, trail: &mut Trail, findings: &mut Findings) -> Result<HostR
         };
         let bytes = trail.read(&file, MAX_MANIFEST_BYTES as usize)?;
         let json = String::from_utf8_lossy(&bytes);
-        let fields: Object = serde_json::from_str(&json).unwrap_or_default();
-        let text = |key: &str| serde_json::from_str::<String>(fields.get(key)?.get()).ok();
+        let fields = Object::parse(&json).unwrap_or_default();
+        let text = |key: &str| fields.get(key)?.text();
         if text("name").as_deref() != Some(name) {
             continue;
         }
@@ -93,17 +91,16 @@ fn root(case: &Case, trail: &mut Trail, findings: &mut Findings) -> Result<HostR
     .help("Save it as UTF-8 without a byte order mark."))
 }
 
-fn require_empty(manifest: &str, key: &str, value: &RawValue) -> Result<(), Finding> {
-    let finding = match serde_json::from_str::<Object>(value.get())
-        .map(|names| Vec::from_iter(names.into_keys()))
-    {
-        Ok(names) if names.is_empty() => return Ok(()),
-        Ok(names) => {
+fn require_empty(manifest: &str, key: &str, value: Json) -> Result<(), Finding> {
+    let finding = match value.object() {
+        Some(object) => {
+            let names = BTreeSet::from_iter(object.iter().map(|(name, _)| name));
+            let Some(first) = names.first() else { return Ok(()) };
             let more = if names.len() > 1 { format!(" and {} more", names.len() - 1) } else { String::new() };
-            let fact = format!("has `{}`{more} in `{key}`", names[0]);
+            let fact = format!("has `{first}`{more} in `{key}`");
             refuses(Code::ExternalDependency, manifest, &fact, "accepts none, wherever it is installed")
         }
-        Err(_) => refuses(
+        None => refuses(
             Code::InvalidManifest,
             manifest,
             &format!("has a `{key}` that is not an object"),
