@@ -15,7 +15,7 @@ mod threads;
 
 pub(crate) use accounts::{Accounts, ROOT, current_user};
 pub(crate) use acl::{Grantee, write_grants};
-pub(crate) use draft::draft;
+pub(crate) use draft::Draft;
 pub(crate) use handle::{Handle, ListBuffer, await_write, is_replacement, list, os_str, read_exact_at};
 pub(crate) use private::private_folder;
 pub(crate) use process::command_named;

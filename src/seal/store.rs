@@ -1,15 +1,15 @@
 //! Seals on disk.
 
 use std::fs::File;
-use std::io::{self, BufReader, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::io::{self, BufReader, Read, Write};
+use std::path::Path;
 
 use super::read::MAX_LINE_BYTES;
-use super::{MAX_BYTES, MAX_LINES, Seal, SealError, write};
-use crate::fs::Writers;
-use crate::platform::{Stamp, draft};
+use super::{HEADER, MAX_BYTES, MAX_LINES, Seal, SealError, write};
+use crate::fs::{self, BUFFER_BYTES};
 
-const BUFFER_BYTES: usize = 128 * 1024;
+/// Room for the first line of a seal, after any blank ones.
+const HEAD_BYTES: u64 = 4096;
 
 impl Seal {
     /// Reads a seal from a file.
@@ -24,7 +24,8 @@ impl Seal {
         Self::read(BufReader::with_capacity(BUFFER_BYTES, file))
     }
 
-    /// Writes the seal to a file, atomically. A file that is there keeps its owner and permissions.
+    /// Writes the seal to a file, atomically. It replaces only a seal or an empty file, which keeps
+    /// its owner and permissions.
     ///
     /// # Errors
     /// If it cannot be written in full. What was at the path is then untouched.
@@ -32,64 +33,44 @@ impl Seal {
         if write::json(&(&self.command, &self.declaration, &self.options)).len() as u64 > MAX_LINE_BYTES / 2 {
             return Err(io::Error::other("the declaration and options are too long for a seal").into());
         }
-        let (path, old) = destination(path.as_ref())?;
-        let folder = path.parent().filter(|_| old.as_ref().is_none_or(Stamp::is_file));
-        let folder = folder.ok_or_else(|| io::Error::other("is not a regular file"))?;
-
-        let draft = draft(folder, old.as_ref())?;
-        let counted = Counted { file: draft.as_file(), bytes: 0, lines: 0 };
-        let mut writer = BufWriter::with_capacity(BUFFER_BYTES, counted);
-        write!(writer, "{self}")?;
-        let Counted { bytes, lines, .. } = writer.into_inner().map_err(io::IntoInnerError::into_error)?;
-        if bytes > MAX_BYTES || lines > MAX_LINES {
-            return Err(SealError::TooLarge);
-        }
-        draft.as_file().sync_all()?;
-        draft.persist(&path).map_err(|failure| failure.error)?;
-        // The seal is in place. This lets it outlast a power cut, where the folder can be synced.
-        let _ = File::open(folder).and_then(|folder| folder.sync_all());
-        Ok(())
+        let mut is_too_large = false;
+        let saved = fs::replace(path.as_ref(), require_seal_or_empty, |writer| {
+            let mut counted = Counted { writer, bytes: 0, lines: 0 };
+            write!(counted, "{self}")?;
+            is_too_large = counted.bytes > MAX_BYTES || counted.lines > MAX_LINES;
+            if is_too_large { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(()) }
+        });
+        saved.map_err(|error| if is_too_large { SealError::TooLarge } else { error.into() })
     }
+}
+
+/// A damaged seal may be replaced too, as long as it starts like one.
+fn require_seal_or_empty(file: File) -> io::Result<()> {
+    let mut head = Vec::new();
+    file.take(HEAD_BYTES).read_to_end(&mut head)?;
+    let text = head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&head).trim_ascii_start();
+    if text.starts_with(HEADER.as_bytes()) || (text.is_empty() && (head.len() as u64) < HEAD_BYTES) {
+        return Ok(());
+    }
+    Err(io::Error::other("is not a seal, so it was left as it is; remove it first, or choose another name"))
 }
 
 /// Counts what goes into a file, so that no seal is saved that could not be read.
 struct Counted<'a> {
-    file: &'a File,
+    writer: &'a mut dyn Write,
     bytes: u64,
     lines: u64,
 }
 
 impl Write for Counted<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let written = self.file.write(bytes)?;
+        let written = self.writer.write(bytes)?;
         self.bytes += written as u64;
         self.lines += bytes[..written].iter().filter(|&&byte| byte == b'\n').count() as u64;
         Ok(written)
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.file.flush()
+        self.writer.flush()
     }
-}
-
-/// Where to write, and what is there. Renaming over a link would replace it, so go to what it names.
-fn destination(path: &Path) -> io::Result<(PathBuf, Option<Stamp>)> {
-    let path = std::path::absolute(path)?;
-    match unplanted(&path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok((path, None)),
-        entry => {
-            let real = entry.and_then(|_| path.canonicalize())?;
-            let old = unplanted(&real)?;
-            Ok((real, Some(old)))
-        }
-    }
-}
-
-/// The entry at a path, unless a stranger put it in a shared folder such as `/tmp`. The stranger's
-/// link would aim the write, and the stranger's file would hand over the new seal.
-fn unplanted(path: &Path) -> io::Result<Stamp> {
-    let entry = Stamp::of_path(path)?;
-    let folder = path.parent().unwrap_or(path).canonicalize()?;
-    let planted = Writers::default().check_entry(path, &entry, &folder, &Stamp::of_path(&folder)?);
-    planted.map(|()| entry).map_err(|finding| io::Error::other(finding.message))
 }

@@ -156,7 +156,7 @@ fn exec_starts_only_the_sealed_install() {
 #[test]
 fn sealing_again_keeps_the_files_link_and_permissions() {
     let world = World::new();
-    world.write("seals/acme", "old");
+    world.write("seals/acme", "");
     world.chmod("seals/acme", 0o640);
     world.link("seal", "seals/acme");
     assert_eq!(seal(&world, "seal").status, Some(0));
@@ -177,8 +177,27 @@ fn a_seal_never_replaces_what_it_should_not() {
     }
     assert_eq!(world.verified().digest(), digest);
 
-    world.write("seal", "old");
+    world.write("seal", "treeseal seal 1");
     world.link(root("lib/c.js"), "/etc/passwd");
     assert_eq!(seal(&world, "seal").status, Some(1));
-    assert_eq!(fs::read(world.path("seal")).unwrap(), b"old");
+    assert_eq!(fs::read(world.path("seal")).unwrap(), b"treeseal seal 1");
+}
+
+#[test]
+fn only_a_seal_or_an_empty_file_is_replaced() {
+    let world = World::new();
+    let padded = format!("{}notes", " ".repeat(5000));
+    for (old, is_replaced) in [
+        ("", true),
+        ("\r\n", true),
+        ("\u{feff}\r\n treeseal seal 1\r\ncut", true),
+        ("{ kind: 'bundled-package-tree' }", false),
+        ("# treeseal seal 1", false),
+        (&padded, false),
+    ] {
+        let file = world.write("file", old);
+        let ran = seal(&world, "file");
+        assert_eq!(ran.status, Some(if is_replaced { 0 } else { 2 }), "{old}: {ran:?}");
+        assert_eq!(fs::read_to_string(file).unwrap() != old, is_replaced, "{old}");
+    }
 }

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use rustix::process::Signal;
 use serde_json::json;
-use treeseal::{Code, Seal, SealError};
+use treeseal::{Code, Seal};
 
 use crate::caps::*;
 use crate::common::*;
@@ -130,16 +130,10 @@ fn with_no_thread_to_be_had_the_digest_is_the_same() {
 #[test]
 fn a_kill_while_sealing_leaves_the_old_seal_and_no_false_one() {
     let (world, old) = outdated();
-    world.chmod("seals/acme", 0o600);
-    let private = fs::metadata(world.path("seals/acme")).unwrap().permissions();
     for written in [0, 20, old.len() / 2, old.len()] {
         let killed = capped(&world, &[&format!("--fsize={written}")], TREESEAL).args(SEAL).output().unwrap();
         assert_eq!(killed.status.signal(), Some(Signal::XFSZ.as_raw()), "{killed:?}");
-        assert_eq!(fs::read(world.path("seals/acme")).unwrap(), old);
-    }
-    for draft in drafts(&world) {
-        assert!(matches!(Seal::open(&draft), Err(SealError::Empty | SealError::CutShort)));
-        assert_eq!(fs::metadata(draft).unwrap().permissions(), private);
+        assert_eq!((&fs::read(world.path("seals/acme")).unwrap(), drafts(&world)), (&old, vec![]));
     }
     assert_eq!(world.run(&SEAL).status, Some(0));
     assert_eq!(world.run(&["check", "seals/acme"]).status, Some(0));
@@ -161,12 +155,12 @@ fn a_failed_write_while_sealing_loses_nothing() {
 fn a_full_disk_while_sealing_loses_nothing() {
     let world = World::new();
     fs::create_dir(world.path("seals")).unwrap();
-    let script = r#"mount -t tmpfs -o size=1 tmpfs seals && echo old >seals/acme || exit
+    let script = r#"mount -t tmpfs -o size=1 tmpfs seals && echo treeseal seal 1 >seals/acme || exit
         env PATH="$0" "$@"; echo "exit $?"; ls -A seals; cat seals/acme"#;
     let mut command = Command::new("unshare");
     command.args(["--map-root-user", "--mount", "sh", "-c", script, &world.env["PATH"], TREESEAL]);
     let ran = Ran::of(command.args(SEAL).current_dir(&world.dir));
-    assert_eq!(ran.stdout, "exit 2\nacme\nold\n", "{ran:?}");
+    assert_eq!(ran.stdout, "exit 2\nacme\ntreeseal seal 1\n", "{ran:?}");
     assert!(ran.stderr.starts_with("error: seals/acme: No space left on device"), "{ran:?}");
 }
 
