@@ -126,9 +126,9 @@ rules! {
                  limits on entries and bytes.",
     }
     UntrustedWriter "untrusted-writer" {
-        summary: "Any user of the machine can change a covered path, or a folder on the way to it.",
+        summary: "Other users can change a covered path, a seal or an approval, or a folder on the way to it.",
         reason: "Another user could swap the code between the check and the start.",
-        remedy: "Take the permission away with `chmod o-w`, or install somewhere private.",
+        remedy: "Take the permission away with `chmod go-w`, or keep it somewhere private.",
     }
     UnsupportedVersion "unsupported-version" {
         summary: "The version is below the declaration's floor for its channel, has no floor, or is unknown.",

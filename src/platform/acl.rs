@@ -27,7 +27,10 @@ pub(crate) fn write_grants(path: &Path, file: Option<&File>, stamp: &Stamp) -> i
     let Some(list) = read_list(path, file)? else { return Ok(vec![Grantee::OwnGroup(stamp.group)]) };
 
     // After a version word, each entry is a tag, its permissions and an id.
-    let entries = list.get(4..).unwrap_or_default().as_chunks::<8>().0.iter();
+    let entries = list.strip_prefix(&2_u32.to_le_bytes());
+    let entries =
+        entries.ok_or_else(|| io::Error::other("its access control list is of an unknown version"))?;
+    let entries = entries.as_chunks::<8>().0.iter();
     let grants =
         entries.filter(|entry| entry[2] & 0o2 != 0).filter_map(|&[tag, _, _, _, id @ ..]| match tag {
             0x02 => Some(Grantee::User(u32::from_le_bytes(id))),
@@ -44,17 +47,16 @@ fn read_list(path: &Path, file: Option<&File>) -> io::Result<Option<Vec<u8>>> {
     use rustix::io::Errno;
 
     const NAME: &str = "system.posix_acl_access";
-    let read = |list: &mut [u8]| match file {
-        Some(file) => fgetxattr(file, NAME, list),
-        None => lgetxattr(path, NAME, list),
+    // Room for 511 entries, which is more than ext4 stores. A longer list is an error.
+    let mut list = [0; 4096];
+    let length = match file {
+        Some(file) => fgetxattr(file, NAME, &mut list),
+        None => lgetxattr(path, NAME, &mut list),
     };
-    let mut list = match read(&mut []) {
-        Err(Errno::NODATA | Errno::NOTSUP) => return Ok(None),
-        length => vec![0; length?],
-    };
-    let length = read(&mut list)?;
-    list.truncate(length);
-    Ok(Some(list))
+    match length {
+        Err(Errno::NODATA | Errno::NOTSUP) => Ok(None),
+        length => Ok(Some(list[..length?].to_vec())),
+    }
 }
 
 #[cfg(not(target_os = "linux"))]

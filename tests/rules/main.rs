@@ -3,10 +3,13 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod clock;
 mod command;
 mod dependencies;
 mod digests;
+mod folders;
 mod limits;
+mod native;
 mod owner;
 mod tree;
 mod writers;
