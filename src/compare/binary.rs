@@ -7,6 +7,7 @@ use semver::Version;
 use super::archive::TarballIndex;
 use super::outcome::Status;
 use super::release::Release;
+use crate::catalogue::Catalogue;
 use crate::examine::Form;
 use crate::model::code::Code;
 use crate::model::digest::Digest;
@@ -30,12 +31,14 @@ impl LoneBinary {
     pub(super) fn of(verified: &Verified) -> Option<Self> {
         let Form::Native { file, owner: None, .. } = &verified.subject().form else { return None };
         let owner = verified.declaration()?.package_name.clone();
+        let builds = Catalogue::of(verified.request()).platform_packages(owner.as_str());
+        let builds: Vec<_> = builds.into_iter().map(|build| (build.package, Some(build.file))).collect();
         Some(Self {
             real: file.real.clone(),
             digest: verified.evidence().hashed.roots.first()?.contents.entries.first()?.content.digest()?,
             in_path: version_in(&file.real),
             stated: None,
-            builds: vec![(owner.clone(), None)],
+            builds: if builds.is_empty() { vec![(owner.clone(), None)] } else { builds },
             owner,
         })
     }

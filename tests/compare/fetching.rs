@@ -137,3 +137,27 @@ fn the_registry_says_when_a_release_was_published() {
     assert!(published("outer@1.0.0").unwrap_err().contains("Not Found"));
     assert!(published("a.tgz@1.0.0").unwrap_err().contains("never asked for"));
 }
+
+#[test]
+fn the_help_for_built_files_removes_them() {
+    let (source, world) = (nested(), World::empty());
+    let build = json!({ "install": "node -e \"require('fs').writeFileSync('built.o', 'built')\"" });
+    source.package(root(INNER), "inner", json!({ "scripts": build }));
+    let registry = serving(&world, &[]);
+    ["", OUTER, INNER]
+        .iter()
+        .for_each(|it| registry.publish(&source, &root(it), &["--exclude=./node_modules"]));
+    world.link("runtime/sh", which("sh"));
+    let shell = |line: &str| {
+        let ran = Ran::of(
+            Command::new(which("sh")).args(["-c", line]).env_clear().envs(&world.env).current_dir(&world.dir),
+        );
+        assert_eq!(ran.status, Some(0), "{ran:?}");
+    };
+    shell(&format!("npm install --global --prefix {} --ignore-scripts=false {PACKAGE}", world.text("")));
+
+    let ran = fetch(&world);
+    differs(&ran, &[("inner/built.o", "has an install script")]);
+    shell(text(&ran.json()["findings"][0]["help"]).split('`').nth(1).unwrap());
+    passes(&fetch(&world));
+}

@@ -77,3 +77,30 @@ fn a_large_install_passes_until_a_nested_dependency_is_touched() {
         &[(&removed, "was removed"), (&added, "was added"), (&edited, "was changed")],
     );
 }
+
+#[test]
+#[ignore = "needs scripts/inputs and a registry"]
+fn claude_code_passes_from_its_vendor_and_from_bun_and_bun_itself_does_not() {
+    let world = World::empty();
+    let copy = |from: &Path, to: &str| {
+        assert!(Command::new("cp").arg("-RPp").arg(from).arg(world.clear(to)).status().unwrap().success());
+    };
+    let owner = input("claude-native").join("lib/node_modules/@anthropic-ai/claude-code");
+    let build = fs::read_dir(owner.join("node_modules/@anthropic-ai")).unwrap().next().unwrap().unwrap();
+    let vendored = "share/claude/versions/2.1.358";
+    let command = world.link("bin/claude", world.path(vendored));
+
+    copy(&build.path().join("claude"), vendored);
+    passes(&compare(&command, &[]));
+    copy(&input("managers").join("bin/bun").canonicalize().unwrap(), vendored);
+    differs(&compare(&command, &[]), &[(vendored, "is not the program that was published")]);
+
+    world.write("package.json", "{}");
+    let mut bun = Command::new(input("managers").join("bin/bun"));
+    bun.args(["add", "--ignore-scripts", "@anthropic-ai/claude-code@2.1.358"]);
+    assert_eq!(
+        Ran::of(bun.env("BUN_INSTALL_CACHE_DIR", world.path("cache")).current_dir(&world.dir)).status,
+        Some(0)
+    );
+    passes(&compare(world.path("node_modules/.bin/claude"), &[]));
+}

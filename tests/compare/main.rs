@@ -4,11 +4,13 @@
 mod common;
 
 mod archives;
+mod binaries;
 mod bounds;
 mod dependencies;
 mod diff;
 mod fetching;
 mod files;
+mod folders;
 mod installs;
 mod published;
 mod registry;
