@@ -35,6 +35,7 @@
 //! | `tools` | finds the user's own `ssh-keygen` and `npm` |
 //! | [`signature`] | SSH signatures, and the keys that may make them |
 //! | `launch` | the clean environment, the load guard and the [`Handoff`] |
+//! | [`trace`] | a start under strace, and the outside code that it ran |
 //! | `seal` | a [`Seal`] as text, and its difference from an install or another seal |
 //! | `audit` | several commands at once |
 //! | [`authority`] | a record that binds a backend to a fingerprint, for a host to store |
@@ -69,6 +70,7 @@ mod resolve;
 mod seal;
 pub mod signature;
 mod tools;
+pub mod trace;
 mod tree;
 mod verify;
 

@@ -110,7 +110,6 @@ impl Verified {
         self.inquiry.declaration.as_ref()
     }
 
-    #[cfg(feature = "compare")]
     pub(crate) fn inquiry(&self) -> &Inquiry {
         &self.inquiry
     }

@@ -87,7 +87,6 @@ impl<'a> Catalogue<'a> {
     }
 
     /// The entries that a release of a package is started under.
-    #[allow(dead_code, reason = "a start is to read it")]
     pub(crate) fn fitting(self, package: &str, version: Option<&str>) -> Vec<&'a Entry> {
         let version = version.and_then(|it| Version::parse(it).ok());
         // An entry that names only the CLI's own package also fits the packages of its binary.

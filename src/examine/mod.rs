@@ -4,10 +4,12 @@
 //! |---|---|
 //! | resolve the command | [`Resolved`]: the file that would start |
 //! | [`subject`] | [`Subject`]: what that file is, and all that has to be hashed for it |
+//! | [`catalogued`] | its entries in the catalogue, and the program that it unpacked as one more root |
 //! | a later feature's own, if any | more roots for the subject |
 //! | [`read`] | the hash of every file in it |
 //! | [`evidence`] | [`Evidence`]: those hashes, after the closing pass |
 
+mod catalogued;
 mod evidence;
 mod read;
 mod subject;
@@ -18,6 +20,7 @@ pub(crate) use self::subject::{Form, Subject};
 use crate::fs::{Trail, Workers, Writers};
 use crate::model::change::Changes;
 use crate::model::declaration::Declaration;
+use crate::model::digest::Digest;
 use crate::model::finding::{Finding, Findings};
 use crate::model::request::Request;
 use crate::package::Manifests;
@@ -41,6 +44,8 @@ pub(crate) struct Inquiry {
     pub declaration: Option<Declaration>,
     /// How it differs from a seal, once it has been held to one.
     pub changes: Option<Changes>,
+    /// The digest of each seal or approval that it was held to. Only they vouch for an unpacked program.
+    pub vouched: Vec<Digest>,
 }
 
 /// A stage returns a finding when nothing more can be learnt, and records one when it can go on.
@@ -55,7 +60,13 @@ pub(crate) struct Examiner<'a> {
 
 impl Inquiry {
     pub(crate) fn new(request: &Request) -> Self {
-        Self { request: request.clone(), resolved: None, declaration: None, changes: None }
+        Self {
+            request: request.clone(),
+            resolved: None,
+            declaration: None,
+            changes: None,
+            vouched: Vec::new(),
+        }
     }
 }
 
@@ -75,6 +86,7 @@ pub(crate) fn examine_with(
         examiner.writers = Writers::trusting(resolved.target.stamp.owner);
         let declaration = inquiry.declaration.insert(examiner.declaration(resolved)?);
         let Some(mut subject) = examiner.subject(resolved, declaration)? else { return Ok(None) };
+        examiner.consult_catalogue(resolved, declaration, &mut subject)?;
         stage(examiner, &mut subject)?;
         Ok(Some(subject))
     })

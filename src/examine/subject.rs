@@ -1,6 +1,7 @@
 //! From a resolved command to the folders and files that have to be hashed.
 
 use super::Examiner;
+use super::catalogued::Catalogued;
 use crate::catalogue::Catalogue;
 use crate::fs::{Found, Writers};
 use crate::model::code::Code;
@@ -29,6 +30,7 @@ pub(crate) struct Subject {
     pub libraries: Libraries,
     /// The folders that the load guard admits unhashed, in order.
     pub allow_load: Vec<RealPath>,
+    pub catalogued: Catalogued,
 }
 
 pub(crate) enum Form {
@@ -51,7 +53,15 @@ pub(crate) enum Form {
 impl Subject {
     fn new(form: Form, roots: Vec<Covered>) -> Self {
         let libraries = Libraries::default();
-        Self { form, roots, aside: Vec::new(), dependencies: Vec::new(), libraries, allow_load: Vec::new() }
+        Self {
+            form,
+            roots,
+            aside: Vec::new(),
+            dependencies: Vec::new(),
+            libraries,
+            allow_load: Vec::new(),
+            catalogued: Catalogued::default(),
+        }
     }
 
     pub(crate) fn kind(&self) -> Kind {

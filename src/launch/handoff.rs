@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
 
-use super::{environment, guard};
+use super::{catalogued, environment, guard};
 use crate::examine::Form;
 use crate::model::code::Code;
 use crate::model::finding::Finding;
@@ -37,6 +37,10 @@ impl Verified {
     /// # Errors
     /// If anything changed since the verification, or the load guard cannot name all the folders.
     pub fn handoff(&self) -> Result<Handoff, Refusal> {
+        self.unpacked_anew()?.as_ref().unwrap_or(self).handoff_as_hashed()
+    }
+
+    pub(super) fn handoff_as_hashed(&self) -> Result<Handoff, Refusal> {
         let invocation =
             self.subject().invocation().ok_or_else(|| {
                 let finding = Finding::new(
@@ -48,9 +52,10 @@ impl Verified {
                     "Use `treeseal check` with a folder's seal, or `--cover` to hash it with a command.",
                 ))
             })?;
-        let args = [self.guard_flags()?, invocation.args].concat();
+        let args =
+            [self.guard_flags()?, invocation.args, catalogued::added_arguments(self).collect()].concat();
         let mut env = self.request().env.clone();
-        let removed = environment::scrub(&mut env);
+        let removed = [catalogued::amend(self, &mut env), environment::scrub(&mut env)].concat();
         self.recheck()?;
         Ok(Handoff {
             program: invocation.program,

@@ -145,6 +145,11 @@ rules! {
         reason: "The digest would describe a mixture of states that never existed together.",
         remedy: "Wait for any install or update to finish, then try again.",
     }
+    NotUnpacked "not-unpacked" {
+        summary: "A command that unpacks its program did not do so where treeseal hashes it.",
+        reason: "It would run a copy from its own cache, where anything could have been put.",
+        remedy: "Install the newest release of the command: older ones cannot be told where to unpack.",
+    }
     SealMismatch "seal-mismatch" {
         summary: "The install differs from its seal.",
         reason: "The seal records what was approved, and this is something else.",

@@ -66,7 +66,7 @@ pub(crate) struct Unpack {
     pub env: BTreeMap<Variable, Template>,
     /// The folder in `$UNPACKED` that then holds the program.
     pub folder: FileName,
-    /// Names of the files, such as locks, that the running program leaves there. `*` stands for a number.
+    /// Names of the files, such as locks, that the running program leaves there.
     #[serde(default)]
     pub ignore: Vec<FileName>,
 }
@@ -228,15 +228,11 @@ impl Entry {
     }
 }
 
-impl Unpack {
-    /// Whether a file of this name is one that the running program leaves behind.
-    pub fn ignores(&self, name: &str) -> bool {
-        self.ignore.iter().any(|pattern| match pattern.as_str().split_once('*') {
-            Some((start, end)) => name
-                .strip_prefix(start)
-                .and_then(|rest| rest.strip_suffix(end))
-                .is_some_and(|number| !number.is_empty() && number.bytes().all(|byte| byte.is_ascii_digit())),
-            None => name == pattern.as_str(),
-        })
+impl FileName {
+    /// Whether a name is this one, where a `*` stands for a number.
+    pub fn matches(&self, name: &str) -> bool {
+        let Some((start, end)) = self.0.split_once('*') else { return name == self.0 };
+        let number = name.strip_prefix(start).and_then(|rest| rest.strip_suffix(end));
+        number.is_some_and(|number| !number.is_empty() && number.bytes().all(|byte| byte.is_ascii_digit()))
     }
 }

@@ -10,6 +10,9 @@ use super::digest::{Digest, Transcript};
 use super::executable::Executable;
 use super::path::{self, InnerPath, NODE_MODULES};
 
+/// How the label of a program that the command unpacked starts. No other added folder's holds a `/`.
+pub(crate) const UNPACKED: &str = "+unpacked/";
+
 /// Everything that a digest covers, as a seal keeps it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Inventory {
@@ -118,6 +121,11 @@ pub(crate) fn digest<'a, S: 'a>(entrypoint: &InnerPath, roots: impl Iterator<Ite
 }
 
 impl<S> Root<S> {
+    /// Whether it is a program that the command unpacked.
+    pub(crate) fn is_unpacked(&self) -> bool {
+        self.label.starts_with(UNPACKED)
+    }
+
     /// A copy that holds nothing of this machine.
     pub(crate) fn portable(&self) -> Root {
         let entry = |it: &Entry<S>| Entry { path: it.path.clone(), content: it.content.clone(), stamp: () };

@@ -4,7 +4,6 @@ pub(crate) mod change;
 pub(crate) mod code;
 pub(crate) mod declaration;
 pub(crate) mod digest;
-#[allow(dead_code, reason = "a start is to read it")]
 pub(crate) mod entry;
 pub(crate) mod executable;
 pub(crate) mod finding;

@@ -6,6 +6,7 @@ use super::Manifests;
 use super::owner::Owner;
 use crate::fs::{Fault, Found, Trail};
 use crate::model::code::Code;
+use crate::model::entry::FileName;
 use crate::model::finding::{Finding, Findings};
 use crate::model::inventory::Use;
 use crate::model::limits::charge;
@@ -25,6 +26,8 @@ pub(crate) struct Covered {
     /// See [`Root::label`](crate::model::inventory::Root::label).
     pub label: String,
     pub uses: BTreeSet<Use>,
+    /// Names of regular files that are no part of it, such as the locks of a running program.
+    pub litter: Vec<FileName>,
 }
 
 /// A declared dependency, and one package that it can load.
@@ -46,7 +49,7 @@ pub(crate) struct Reach {
 impl Covered {
     /// A first root, with no dependency outside itself.
     pub(crate) fn alone(found: Found) -> Self {
-        Self { found, label: String::new(), uses: BTreeSet::new() }
+        Self { found, label: String::new(), uses: BTreeSet::new(), litter: Vec::new() }
     }
 }
 

@@ -92,7 +92,7 @@ mod tests {
     fn a_star_stands_for_a_number_alone() {
         let unpack = parse(ENTRY).unwrap().remove(0).unpack.unwrap();
         assert_eq!(
-            ["lock.12", "lock.", "lock.js", "a.lock.1"].map(|it| unpack.ignores(it)),
+            ["lock.12", "lock.", "lock.js", "a.lock.1"].map(|it| unpack.ignore[0].matches(it)),
             [true, false, false, false]
         );
     }

@@ -9,3 +9,4 @@ pub(crate) mod manifest;
 pub(crate) mod node_flags;
 pub(crate) mod shebang;
 pub(crate) mod shim;
+pub(crate) mod strace;

@@ -6,8 +6,10 @@ mod accounts;
 mod acl;
 mod draft;
 mod handle;
+pub(crate) mod observe;
 mod private;
 mod process;
+pub(crate) mod scratch;
 mod stamp;
 #[cfg(feature = "npm")]
 mod tether;

@@ -3,6 +3,7 @@
 mod diff;
 mod read;
 mod store;
+mod unpacked;
 mod write;
 
 use std::collections::BTreeMap;
@@ -107,15 +108,20 @@ pub enum SealError {
 
 impl Seal {
     /// Records a verified install, with the command, declaration and options that it was verified by.
+    ///
+    /// A program that the command unpacks is recorded only after [`Verified::unpack`]. Without it, such
+    /// a command never matches the seal.
     pub fn of(verified: &Verified) -> Self {
         let evidence = verified.evidence();
-        let roots = evidence.hashed.contents().map(Root::portable).collect();
+        let is_whole = verified.is_vouched_for();
+        let roots = evidence.hashed.contents().filter(|it| is_whole || !it.is_unpacked());
+        let roots = roots.map(Root::portable).collect();
         Self {
             command: verified.request().command.clone(),
             declaration: verified.declaration().cloned(),
             options: verified.request().options.clone(),
             kind: verified.subject().kind(),
-            digest: evidence.digest,
+            digest: if is_whole { evidence.digest } else { evidence.installed_digest() },
             runtime: SealedRuntime::of(evidence),
             inventory: Inventory { entrypoint: evidence.hashed.entrypoint.clone(), roots },
         }
@@ -153,20 +159,29 @@ impl Seal {
 
     /// Holds what was examined to this seal. Without evidence there is a refusal already.
     pub(crate) fn judge(&self, examination: &mut Examination) {
-        let Examination { subject: Some(subject), evidence: Some(evidence), inquiry, findings } = examination
-        else {
-            return;
-        };
-        let hashed = &evidence.hashed;
+        let Some(changes) = self.changes(examination) else { return };
+        examination.findings.extend(self.unpacked_mismatch(examination));
+        if let Some(evidence) = examination.evidence.as_ref().filter(|_| !changes.is_empty()) {
+            let place = evidence.hashed.roots[0].place();
+            examination.findings.push(Finding::new(Code::SealMismatch, place, diff::summary(&changes)));
+        }
+        examination.inquiry.changes = Some(changes);
+        examination.inquiry.vouched.push(self.digest);
+    }
+
+    fn changes(&self, examination: &Examination) -> Option<Changes> {
+        let (subject, evidence) = examination.subject.as_ref().zip(examination.evidence.as_ref())?;
+        let (hashed, is_whole) = (&evidence.hashed, !self.leaves_out_unpacked(examination));
         let now =
             properties(subject.kind(), &SealedRuntime::of(evidence), &hashed.entrypoint, hashed.contents());
-        let changes =
-            diff::between((self.properties(), self.inventory.roots.iter()), (now, hashed.contents()));
-        let changes = diff::or_digest(changes, self.digest, evidence.digest);
-        if !changes.is_empty() {
-            findings.push(Finding::new(Code::SealMismatch, hashed.roots[0].place(), diff::summary(&changes)));
-        }
-        inquiry.changes = Some(changes);
+        let changes = diff::between(
+            (self.properties(), self.inventory.roots.iter().filter(|it| is_whole || !it.is_unpacked())),
+            (now, hashed.contents().filter(|it| is_whole || !it.is_unpacked())),
+        );
+        Some(match is_whole {
+            true => diff::or_digest(changes, self.digest, evidence.digest),
+            false => diff::or_digest(changes, self.installed_digest(), evidence.installed_digest()),
+        })
     }
 
     /// How a newer seal differs from this one, in the install and in how it is verified.

@@ -31,6 +31,8 @@ pub(crate) fn recheck<'a>(
 ) -> Result<(), Finding> {
     let mut batches: Vec<_> = sightings.chunks(BATCH).map(Batch::Sightings).collect();
     for HashedRoot { folder, contents, folders } in roots {
+        // Other sessions add and remove their locks in the folders of an unpacked program.
+        let folders = if contents.is_unpacked() { &[][..] } else { folders };
         batches.extend(folders.chunks(BATCH).map(|it| Batch::Folders(folder, it)));
         batches.extend(contents.entries.chunks(BATCH).map(|it| Batch::Entries(folder, it)));
     }

@@ -9,7 +9,7 @@ use crate::fs::{Cursor, Fault, Found};
 use crate::model::finding::{Finding, Findings};
 use crate::model::inventory::{Content, Root};
 use crate::model::limits::{Limits, MAX_DEPTH, charge};
-use crate::model::path::{InnerPath, RealPath};
+use crate::model::path::{InnerPath, basename};
 use crate::package::graph::Covered;
 use crate::platform::{self, FileKind, ListBuffer, Stamp};
 
@@ -144,7 +144,7 @@ impl Lister {
         let mut pending: Vec<_> = batch.iter().rev().map(|place| (place.clone(), depth)).collect();
         while let Some(((root, path), depth)) = pending.pop().filter(|_| budget.goes_on(pass)) {
             let folder = &roots[root].found.real;
-            let listing = self.list(folder, &path, pass, budget, &mut findings);
+            let listing = self.list(&roots[root], &path, pass, budget, &mut findings);
             let Some(listing) = findings.note(listing) else { continue };
             if depth >= LEVELS {
                 if let Some((first, _)) = listing.names.first().filter(|_| depth > MAX_DEPTH) {
@@ -159,7 +159,7 @@ impl Lister {
 
     fn list(
         &mut self,
-        root: &RealPath,
+        Covered { found: Found { real: root, .. }, litter, .. }: &Covered,
         path: &InnerPath,
         pass: &Pass,
         budget: &Budget,
@@ -195,6 +195,7 @@ impl Lister {
                 Some(FileKind::Folder) => {
                     names.extend([(InnerPath::new(format!("{path}/")), Name::Entries), (path, Name::Folder)]);
                 }
+                Some(FileKind::File) if litter.iter().any(|it| it.matches(basename(&path))) => {}
                 Some(FileKind::File) => names.push((path, Name::File)),
                 _ => names.push((path, Name::Other)),
             }

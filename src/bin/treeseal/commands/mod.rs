@@ -9,4 +9,5 @@ pub mod explain;
 pub mod generate;
 pub mod plugin;
 pub mod seal;
+pub mod trace;
 pub mod verify;

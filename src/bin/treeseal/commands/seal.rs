@@ -51,7 +51,7 @@ fn verify(request: &Request) -> Result<Verified, Refusal> {
         {
             treeseal::verify_folder(request)
         }
-        verdict => verdict,
+        verdict => verdict?.unpack(),
     }
 }
 

@@ -8,3 +8,4 @@ pub mod findings;
 pub mod report;
 pub mod sarif;
 pub mod style;
+pub mod trace;

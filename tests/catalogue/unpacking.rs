@@ -1,0 +1,177 @@
+//! A CLI that unpacks its program, played by a small script in Copilot's place.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use serde_json::json;
+use treeseal::{Request, Seal};
+
+use crate::common::{Ran, SHEBANG, World, verified, which};
+use crate::ended;
+
+const LAUNCHER: &str = "lib/node_modules/@github/copilot/loader.js";
+const PLANTED: &str = "console.log('planted')";
+const EXEC: &[&str] = &["exec", "copilot"];
+const SEALED_EXEC: &[&str] = &["exec", "--seal", "seal", "copilot"];
+
+/// It counts its unpackings in the home, and is careless with modes.
+const CODE: &str = "
+const fs = require('fs'), { env } = process, pkg = env.COPILOT_PKG_CACHE_HOME + '/pkg';
+if (env.COPILOT_SEA_EXTRACT_ONLY) {
+  fs.appendFileSync(env.HOME + '/unpackings', '.');
+  process.umask(0);
+  fs.mkdirSync(pkg);
+  fs.writeFileSync(pkg + '/index.js', `console.log('genuine${env.VARIANT ?? ''}')`);
+} else require(pkg + '/index.js');";
+
+fn machine() -> World {
+    let world = World::empty();
+    world.link("runtime/node", which("node"));
+    let manifest = json!({ "version": "1.0.102", "bin": { "copilot": "loader.js" } });
+    world.package("lib/node_modules/@github/copilot", "@github/copilot", manifest);
+    world.script(LAUNCHER, format!("{SHEBANG}{CODE}"));
+    world.link("bin/copilot", format!("../{LAUNCHER}"));
+    world.write("home/unpackings", "");
+    world
+}
+
+fn sealed_machine() -> World {
+    let world = machine();
+    ended(world.run(&["seal", "copilot", "-o", "seal"]), 0);
+    world
+}
+
+/// A new machine that has been given the seal of another.
+fn second_machine() -> World {
+    let world = machine();
+    fs::copy(sealed_machine().path("seal"), world.path("seal")).unwrap();
+    world
+}
+
+fn unpackings(world: &World) -> u64 {
+    fs::metadata(world.path("home/unpackings")).unwrap().len()
+}
+
+/// The unpacked program's folder. It is all that the cache holds.
+fn copy(world: &World) -> PathBuf {
+    let folders: Vec<_> = fs::read_dir(world.path("home/.cache/treeseal/unpacked")).unwrap().collect();
+    assert_eq!(folders.len(), 1, "{folders:?}");
+    folders[0].as_ref().unwrap().path().join("pkg")
+}
+
+fn request(world: &World) -> Request {
+    Request::new("copilot", world.env.clone(), &world.dir)
+}
+
+#[test]
+fn verifying_unpacks_nothing() {
+    let world = second_machine();
+    for args in [&["verify", "copilot"][..], &["audit"], &["check", "seal"]] {
+        ended(world.run(args), 0);
+    }
+    assert!(unpackings(&world) == 0 && !world.path("home/.cache").exists());
+}
+
+#[test]
+fn the_unpacked_program_is_covered_by_the_digest_and_the_seal() {
+    let world = sealed_machine();
+    assert_eq!(ended(world.run(SEALED_EXEC), 0), "genuine\n");
+    assert_eq!(unpackings(&world), 1, "a copy that the seal vouches for is not made again");
+
+    let digest = verified(&request(&world)).digest();
+    world.write(copy(&world).join("index.js"), PLANTED);
+    assert_ne!(verified(&request(&world)).digest(), digest);
+    assert!(ended(world.run(&["check", "seal"]), 1).contains("index.js"));
+    let refusal = ended(world.run(SEALED_EXEC), 126);
+    assert!(!refusal.contains("planted") && refusal.contains("Delete"), "{refusal}");
+
+    fs::remove_dir_all(copy(&world)).unwrap();
+    assert_eq!(ended(world.run(SEALED_EXEC), 0), "genuine\n");
+}
+
+#[test]
+fn a_planted_copy_is_neither_run_nor_sealed() {
+    let world = sealed_machine();
+    let honest = fs::read(world.path("seal")).unwrap();
+    let plant = || ["index.js", "more.js"].map(|name| world.write(copy(&world).join(name), PLANTED));
+
+    plant();
+    assert_eq!(ended(world.run(EXEC), 0), "genuine\n");
+    plant();
+    ended(world.run(&["seal", "copilot", "-o", "seal"]), 0);
+    assert_eq!(fs::read(world.path("seal")).unwrap(), honest);
+
+    plant();
+    let careless = Seal::of(&verified(&request(&world)));
+    assert!(careless.check(&request(&world)).is_err(), "only what the command made itself is sealed");
+}
+
+#[test]
+fn a_first_start_elsewhere_is_held_to_the_seal() {
+    let world = second_machine();
+    for _ in 0..2 {
+        assert_eq!(ended(world.run(SEALED_EXEC), 0), "genuine\n");
+    }
+    assert_eq!(unpackings(&world), 1);
+
+    let mut differing = second_machine();
+    differing.env.insert("VARIANT".into(), "!".into());
+    assert!(!ended(differing.run(SEALED_EXEC), 126).contains("genuine"));
+}
+
+#[test]
+fn a_command_that_differs_from_its_seal_is_not_asked_to_unpack() {
+    let world = second_machine();
+    world.script(LAUNCHER, format!("{SHEBANG}{CODE} "));
+    ended(world.run(SEALED_EXEC), 126);
+    assert_eq!(unpackings(&world), 0);
+}
+
+#[test]
+fn first_starts_at_once_all_run() {
+    let world = second_machine();
+    let start = |_| world.command(SEALED_EXEC).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    for child in Vec::from_iter((0..4).map(start)) {
+        let output = child.wait_with_output().unwrap();
+        assert_eq!(output.stdout, b"genuine\n", "{output:?}");
+    }
+    copy(&world);
+}
+
+#[test]
+fn the_locks_of_running_sessions_are_no_change() {
+    let world = sealed_machine();
+    world.write(copy(&world).join("inuse.4711.lock"), "4711");
+    ended(world.run(SEALED_EXEC), 0);
+    world.write(copy(&world).join("inuse.1.lock/index.js"), PLANTED);
+    ended(world.run(SEALED_EXEC), 126);
+}
+
+#[test]
+fn a_seal_from_before_the_program_was_covered_says_what_to_do() {
+    let world = machine();
+    world.write("seal", include_str!("release-0.1.0.seal"));
+    for _ in 0..2 {
+        let refusal = ended(world.run(&["check", "seal"]), 1);
+        assert!(refusal.contains("has the sealed files") && refusal.contains("Seal it again"), "{refusal}");
+        ended(world.run(EXEC), 0);
+    }
+}
+
+#[test]
+fn an_unpacking_that_fails_or_goes_elsewhere_is_a_refusal() {
+    for (code, cause) in
+        [("console.error('disk full'); process.exit(3)", "disk full"), ("", "unpacked nothing")]
+    {
+        let world = machine();
+        world.script(LAUNCHER, format!("{SHEBANG}\n{code}"));
+        assert!(ended(world.run(EXEC), 126).contains(cause));
+        assert!(ended(world.run(&["seal", "copilot", "-o", "seal"]), 1).contains(cause));
+        let left = Ran::of(Command::new("find").arg(world.path("home/.cache")).args(["-mindepth", "4"]));
+        assert_eq!(left.stdout, "");
+    }
+    let mut world = machine();
+    world.env.remove("HOME");
+    assert!(ended(world.run(EXEC), 126).contains("XDG_CACHE_HOME"));
+}
