@@ -11,6 +11,8 @@ pub(crate) fn describe(inquiry: &Inquiry, subject: Option<&Subject>, evidence: O
     let mut report = Report::blank(&inquiry.request.command);
     report.declaration.clone_from(&inquiry.declaration);
     report.changes.clone_from(&inquiry.changes);
+    report.widened.clone_from(&inquiry.widened);
+    report.ignored.clone_from(&inquiry.ignored);
     inquiry.resolved.iter().for_each(|resolved| add_way(&mut report, resolved));
     let Some(subject) = subject else { return report };
     add_subject(&mut report, subject);

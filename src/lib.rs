@@ -96,6 +96,7 @@ pub mod report {
     pub use crate::model::change::{Change, Changes, FileChange, PackageChange, PropertyChange, Release};
     pub use crate::model::executable::{Architecture, Executable, Format};
     pub use crate::model::host::{HostArtifact, HostFile, HostIdentity, HostInvocation};
+    pub use crate::model::options::Setting;
     pub use crate::model::report::{
         Invocation, Kind, NativeFile, Package, Role, Runtime, RuntimeFile, SCHEMA_VERSION, Step, Verdict,
     };

@@ -93,6 +93,15 @@ impl Verified {
         self.subject.owner()?.manifest.version.as_deref()
     }
 
+    /// How the options in force differ from the recorded ones, in lines that are safe to show.
+    pub fn notices(&self) -> Vec<String> {
+        let Inquiry { widened, ignored, .. } = &self.inquiry;
+        let widened = widened.iter().map(|it| format!("{it} widens the recorded options"));
+        let ignored =
+            ignored.iter().map(|it| format!("ignored the seal's {it}, a relative path; seal again"));
+        widened.chain(ignored).collect()
+    }
+
     /// Whether a write to this real path would change what was verified.
     pub fn covers(&self, real: &Path) -> bool {
         let hashed = &self.evidence.hashed;

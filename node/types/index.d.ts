@@ -109,6 +109,10 @@ interface Description {
   };
   /** Only when the request has a seal. */
   changes?: SealChanges;
+  /** What the request's options allow that those of the seal or approval do not. */
+  widened?: { option: string; value: string }[];
+  /** The seal's options that were not applied, as they depend on the working folder. */
+  ignored?: { option: string; value: string }[];
   findings: Finding[];
   /** How many findings were left out, past the first 100 of each code. */
   omittedFindings: number;

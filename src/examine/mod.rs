@@ -22,6 +22,7 @@ use crate::model::change::Changes;
 use crate::model::declaration::Declaration;
 use crate::model::digest::Digest;
 use crate::model::finding::{Finding, Findings};
+use crate::model::options::Setting;
 use crate::model::request::Request;
 use crate::package::Manifests;
 use crate::resolve::{self, Resolved};
@@ -46,6 +47,10 @@ pub(crate) struct Inquiry {
     pub changes: Option<Changes>,
     /// The digest of each seal or approval that it was held to. Only they vouch for an unpacked program.
     pub vouched: Vec<Digest>,
+    /// What the request allows beyond the options of that seal.
+    pub widened: Vec<Setting>,
+    /// The options of that seal that were not applied.
+    pub ignored: Vec<Setting>,
 }
 
 /// A stage returns a finding when nothing more can be learnt, and records one when it can go on.
@@ -66,6 +71,8 @@ impl Inquiry {
             declaration: None,
             changes: None,
             vouched: Vec::new(),
+            widened: Vec::new(),
+            ignored: Vec::new(),
         }
     }
 }

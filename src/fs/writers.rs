@@ -9,7 +9,7 @@ use super::{Fault, Sighting};
 use crate::model::code::Code;
 use crate::model::finding::{Finding, Findings};
 use crate::model::text::shell_word;
-use crate::platform::{self, Accounts, Grantee, ROOT, Stamp};
+use crate::platform::{self, Accounts, Grantee, ROOT, Stamp, Unmapped};
 
 /// Trusts root, this user, a path's own owner and perhaps an installer, with the administrators'
 /// groups and the private groups of those users.
@@ -18,6 +18,7 @@ pub(crate) struct Writers {
     installer: u32,
     /// Read when the first group matters.
     accounts: OnceLock<Accounts>,
+    unmapped: OnceLock<Unmapped>,
     /// Whether a group is trusted on a path of some owner.
     groups: Mutex<HashMap<(u32, u32), bool>>,
 }
@@ -35,6 +36,7 @@ impl Writers {
             user: platform::current_user(),
             installer,
             accounts: OnceLock::new(),
+            unmapped: OnceLock::new(),
             groups: Mutex::default(),
         }
     }
@@ -54,6 +56,12 @@ impl Writers {
         let listed = "through its access control list";
         match grants.into_iter().find(|grantee| !self.trusts(*grantee, stamp.owner)) {
             None => Ok(()),
+            Some(own @ Grantee::OwnGroup(_)) if self.is_unmapped(own) => refuse(
+                format!(
+                    "a group that this user namespace does not map, which may be anyone's (mode {mode:o})"
+                ),
+                "chmod g-w".into(),
+            ),
             Some(Grantee::OwnGroup(group)) => {
                 refuse(format!("the shared group {} (mode {mode:o})", self.name(group)), "chmod g-w".into())
             }
@@ -102,14 +110,24 @@ impl Writers {
         {
             return Ok(());
         }
-        let message = format!("was put in a shared folder by another user (uid {})", stamp.owner);
-        let help = "Have it removed, or keep yours outside the shared folder.";
+        let (who, help) = match self.is_unmapped(Grantee::User(stamp.owner)) {
+            true => (
+                "a user whom this user namespace does not map, so root cannot be told from a stranger".into(),
+                "Keep it in a folder of your own, or verify outside the namespace.",
+            ),
+            false => (
+                format!("another user (uid {})", stamp.owner),
+                "Have it removed, or keep yours outside the shared folder.",
+            ),
+        };
+        let message = format!("was put in a shared folder by {who}");
         Err(Finding::new(Code::UntrustedWriter, entry.to_string_lossy(), message).help(help))
     }
 
     fn trusts(&self, grantee: Grantee, owner: u32) -> bool {
         let users = [ROOT, self.user, self.installer, owner];
         match grantee {
+            _ if self.is_unmapped(grantee) => false,
             Grantee::User(user) => users.contains(&user),
             Grantee::OwnGroup(group) | Grantee::Group(group) => {
                 let judge =
@@ -117,6 +135,15 @@ impl Writers {
                 let mut groups = self.groups.lock().unwrap_or_else(PoisonError::into_inner);
                 *groups.entry((group, owner)).or_insert_with(judge)
             }
+        }
+    }
+
+    /// Whether an id stands for everyone outside this user namespace, and so is equal to nobody.
+    fn is_unmapped(&self, grantee: Grantee) -> bool {
+        let unmapped = self.unmapped.get_or_init(Unmapped::read);
+        match grantee {
+            Grantee::User(user) => unmapped.user == Some(user),
+            Grantee::OwnGroup(group) | Grantee::Group(group) => unmapped.group == Some(group),
         }
     }
 

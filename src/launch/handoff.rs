@@ -95,7 +95,7 @@ impl Handoff {
         let mut command = platform::command_named(&self.program, &self.argv0);
         command.args(&self.args).env_clear().envs(&self.env);
         // A process can be in a folder that it may not enter, as after `sudo -u`.
-        if std::env::current_dir().ok().as_ref() != Some(&self.cwd) {
+        if std::env::current_dir().unwrap_or_default() != self.cwd {
             command.current_dir(&self.cwd);
         }
         command

@@ -1,8 +1,12 @@
 //! The choices that bear on a verdict, and the one way to amend those that a seal records.
 
+use std::collections::HashSet;
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 use super::limits::Limits;
+use super::text::{printable, shell_word};
 
 /// Choices that bear on the verdict. A seal records them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,7 +65,60 @@ pub struct LimitOverrides {
     pub max_bytes: Option<u64>,
 }
 
+/// One value of one option.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Setting {
+    /// The option's key, such as `allowLoad` or `maxFiles`.
+    pub option: &'static str,
+    /// Its value, or one item of its list. An option that is unset has `none`.
+    pub value: String,
+}
+
+/// As the command line spells it. It is safe to show.
+impl fmt::Display for Setting {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let dashed = |c: char| c.is_ascii_uppercase().then_some('-').into_iter().chain(c.to_lowercase());
+        write!(f, "--{}", String::from_iter(self.option.chars().flat_map(dashed)))?;
+        if self.option == "bindExternal" {
+            Ok(())
+        } else {
+            write!(f, " {}", printable(&shell_word(&self.value)))
+        }
+    }
+}
+
 impl Options {
+    /// What `given` allows that these do not. Another interpreter or covered folder allows nothing,
+    /// as it has to have the recorded contents.
+    pub(crate) fn widened_by(&self, given: &Options) -> Vec<Setting> {
+        let mut widened = Vec::new();
+        let mut add =
+            |option, value: &dyn ToString| widened.push(Setting { option, value: value.to_string() });
+        if given.bind_external && !self.bind_external {
+            add("bindExternal", &true);
+        }
+        if given.profile.is_none() && self.profile.is_some() {
+            add("profile", &"none");
+        }
+        for (option, recorded, given) in
+            [("allowLoad", &self.allow_load, &given.allow_load), ("keepEnv", &self.keep_env, &given.keep_env)]
+        {
+            let mut known = HashSet::<&String>::from_iter(recorded);
+            given.iter().filter(|item| known.insert(item)).for_each(|item| add(option, item));
+        }
+        for (option, recorded, given) in [
+            ("maxFiles", self.limits.max_files, given.limits.max_files),
+            ("maxBytes", self.limits.max_bytes, given.limits.max_bytes),
+        ] {
+            if given > recorded {
+                add(option, &given);
+            }
+        }
+        widened
+    }
+
     /// Adds what a caller gave. A list is added to, any other value is replaced, and what the caller
     /// left out stays.
     pub fn amend(&mut self, given: &Overrides) {

@@ -10,6 +10,7 @@ use super::digest::Digest;
 use super::executable::Executable;
 use super::finding::Finding;
 use super::host::HostIdentity;
+use super::options::Setting;
 
 /// The version of every JSON output. Keys may be added without changing it.
 pub const SCHEMA_VERSION: u32 = 1;
@@ -65,6 +66,12 @@ pub struct Report {
     /// How the install differs from its seal, if it was checked against one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub changes: Option<Changes>,
+    /// What the caller's options allow that those of the seal or approval do not.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub widened: Vec<Setting>,
+    /// The seal's options that were not applied, as they depend on the working folder.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ignored: Vec<Setting>,
     /// Why it was refused, by code and path.
     pub findings: Vec<Finding>,
     /// How many findings were left out, past the first 100 of each code.
@@ -223,6 +230,8 @@ impl Report {
             invocation: None,
             host_identity: None,
             changes: None,
+            widened: Vec::new(),
+            ignored: Vec::new(),
             findings: Vec::new(),
             omitted_findings: 0,
         }

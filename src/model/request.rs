@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fmt, io};
 
@@ -26,7 +26,7 @@ pub struct Request {
     pub options: Options,
     /// The command's environment. `PATH` is read from it.
     pub env: BTreeMap<OsString, OsString>,
-    /// The absolute folder that relative paths start from.
+    /// The absolute folder that relative paths start from. Empty if the process's own was deleted.
     pub cwd: PathBuf,
     /// The most threads to use. By default one a core, up to 16.
     pub threads: Option<NonZeroUsize>,
@@ -62,9 +62,49 @@ impl Request {
     /// A request in this process's own environment and working folder.
     ///
     /// # Errors
-    /// If the working folder no longer exists.
+    /// If the working folder exists and cannot be named. A deleted one stops only relative paths.
     pub fn here(command: impl Into<String>) -> io::Result<Self> {
-        Ok(Self::new(command, std::env::vars_os(), std::env::current_dir()?))
+        let cwd = match std::env::current_dir() {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => PathBuf::new(),
+            cwd => cwd?,
+        };
+        Ok(Self::new(command, std::env::vars_os(), cwd))
+    }
+
+    /// The options, with each path spelled so that it means the same in every working folder.
+    pub(crate) fn anchored_options(&self) -> Options {
+        let mut options = self.options.clone();
+        let interpreter = options.interpreter.iter_mut().filter(|name| name.contains('/'));
+        for path in interpreter.chain(&mut options.allow_load).chain(&mut options.cover) {
+            *path = self.anchored(path);
+        }
+        options
+    }
+
+    /// A path that the caller gave, made absolute if it depends on the working folder.
+    pub(crate) fn anchored(&self, path: &str) -> String {
+        if self.is_anchored(path) {
+            return path.to_owned();
+        }
+        self.locate(path).components().collect::<PathBuf>().to_string_lossy().into_owned()
+    }
+
+    /// Whether a path that the caller gave means the same in every working folder.
+    pub(crate) fn is_anchored(&self, path: &str) -> bool {
+        self.expand(path).is_absolute()
+    }
+
+    /// Where a path that the caller gave leads from the working folder.
+    pub(crate) fn locate(&self, path: &str) -> PathBuf {
+        self.cwd.join(self.expand(path))
+    }
+
+    /// Configuration files write `~/` for the home folder.
+    fn expand(&self, path: &str) -> PathBuf {
+        match (path.strip_prefix("~/"), self.var("HOME")) {
+            (Some(rest), Some(home)) => Path::new(home).join(rest),
+            _ => path.into(),
+        }
     }
 
     pub(crate) fn var(&self, name: &str) -> Option<&OsStr> {

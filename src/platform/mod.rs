@@ -6,6 +6,7 @@ mod accounts;
 mod acl;
 mod draft;
 mod handle;
+mod namespace;
 pub(crate) mod observe;
 mod private;
 mod process;
@@ -19,6 +20,7 @@ pub(crate) use accounts::{Accounts, ROOT, current_user};
 pub(crate) use acl::{Grantee, write_grants};
 pub(crate) use draft::Draft;
 pub(crate) use handle::{Handle, ListBuffer, await_write, is_replacement, list, os_str, read_exact_at};
+pub(crate) use namespace::Unmapped;
 pub(crate) use private::private_folder;
 pub(crate) use process::command_named;
 pub(crate) use stamp::{FileKind, Stamp};
@@ -31,3 +33,9 @@ pub(crate) const IS_MACOS: bool = cfg!(target_os = "macos");
 
 /// The longest path that the system opens.
 pub(crate) const MAX_PATH_BYTES: u64 = if IS_MACOS { 1023 } else { 4095 };
+
+/// Whether an absolute path stands for a descriptor that this process has open.
+pub(crate) fn names_descriptor(path: &std::path::Path) -> bool {
+    let is_in = |folder: &str| path.parent() == Some(folder.as_ref());
+    path == std::path::Path::new("/dev/stdin") || is_in("/dev/fd") || is_in("/proc/self/fd")
+}

@@ -9,6 +9,7 @@ use crate::model::code::Code;
 use crate::model::finding::{Finding, Findings};
 use crate::model::path::TypedPath;
 use crate::model::request::Request;
+use crate::model::text::shell_word;
 
 /// A host's launcher may stand for a shell's. A longer chain is a loop.
 const MAX_LAUNCHERS: usize = 4;
@@ -49,7 +50,7 @@ fn first(
     let not_found = |message| Finding::new(Code::CommandNotFound, command, message);
     if command.contains('/') {
         let matched = probe(&locate(command, request)?, trail)?;
-        let matched = matched.ok_or_else(|| not_found("is not an executable file"))?;
+        let matched = matched.ok_or_else(|| not_executable(command, request, trail))?;
         return launcher::recognise(&matched, request, trail).map(|label| (matched, label));
     }
 
@@ -96,17 +97,20 @@ pub(crate) fn copies(request: &Request) -> Result<Vec<String>, Fault> {
     Ok(copies.into_iter().map(|copy| copy.path.into()).collect())
 }
 
-/// Makes absolute a path that the caller gave. Configuration files write `~/` for the home folder.
+/// Makes absolute a path that the caller gave.
 pub(crate) fn locate(path: &str, request: &Request) -> Result<PathBuf, Finding> {
-    let located = match (path.strip_prefix("~/"), request.var("HOME")) {
-        (Some(rest), Some(home)) => request.cwd.join(home).join(rest),
-        _ => request.cwd.join(path),
-    };
-    if located.is_relative() {
-        let message = format!("is relative, and so is the working folder `{}`", request.cwd.display());
-        return Err(Finding::new(Code::UnsafePath, path, message).help("Give an absolute working folder."));
+    let refuse = |message: &str, help| Err(Finding::new(Code::UnsafePath, path, message).help(help));
+    match request.locate(path) {
+        located if located.is_absolute() => Ok(located),
+        _ if request.cwd.as_os_str().is_empty() => refuse(
+            "is relative, and the working folder no longer exists",
+            "Give an absolute path, or change to a folder that exists.",
+        ),
+        _ => refuse(
+            &format!("is relative, and so is the working folder `{}`", request.cwd.display()),
+            "Give an absolute working folder.",
+        ),
     }
-    Ok(located)
 }
 
 /// The executable file at an absolute path, if there is one.
@@ -114,6 +118,21 @@ pub(super) fn probe(path: &Path, trail: &mut Trail) -> Result<Option<Match>, Fau
     let Some(found) = trail.find(path)? else { return Ok(None) };
     let path = TypedPath::new(path.components().collect::<PathBuf>().to_string_lossy().into_owned());
     Ok(trail.may_execute(&found)?.then_some(Match { path, found }))
+}
+
+/// Says what stands at a path that cannot be started.
+fn not_executable(command: &str, request: &Request, trail: &mut Trail) -> Finding {
+    let finding = Finding::new(Code::CommandNotFound, command, "is not an executable file");
+    match trail.find(request.locate(command)) {
+        Ok(Some(found)) if found.stamp.is_folder() => finding
+            .help("It is a folder. Give the command inside it, or pin its files with `treeseal seal FOLDER -o FILE`."),
+        Ok(Some(found)) if found.stamp.is_file() => finding.help(format!(
+            "This user may not execute it. If it is the command, run `chmod +x {}`, or install it on a file system \
+             without `noexec`.",
+            shell_word(&found.real)
+        )),
+        _ => finding.help("Correct the path, or install the command again if a link to it dangles."),
+    }
 }
 
 fn unsafe_entry(entry: &Path, matched: &Match) -> Finding {

@@ -1,6 +1,7 @@
 //! A record of a verified install, to check the install against later. docs/seals.md has the format.
 
 mod diff;
+mod origin;
 mod read;
 mod store;
 mod unpacked;
@@ -12,14 +13,14 @@ use std::io;
 use std::path::PathBuf;
 
 use self::diff::place;
-use crate::examine::{Evidence, Examination, SharedRuntime, examine, examine_folder};
+use crate::examine::{Evidence, Examination, Inquiry, SharedRuntime, examine, examine_folder};
 use crate::model::change::Changes;
 use crate::model::code::Code;
 use crate::model::declaration::Declaration;
 use crate::model::digest::Digest;
 use crate::model::finding::Finding;
 use crate::model::inventory::{Inventory, Root};
-use crate::model::options::Options;
+use crate::model::options::{Options, Setting};
 use crate::model::path;
 use crate::model::report::Kind;
 use crate::model::request::Request;
@@ -28,7 +29,8 @@ use crate::verify::{Refusal, Verified, conclude};
 
 /// The first line of a seal, before its version.
 const HEADER: &str = "treeseal seal ";
-const VERSION: u32 = 1;
+/// The newest version. A seal is written in the oldest that can hold it.
+const VERSION: u32 = 2;
 
 /// Three times the seal of half a million files.
 const MAX_BYTES: u64 = 256 << 20;
@@ -57,6 +59,8 @@ pub struct Seal {
     digest: Digest,
     runtime: SealedRuntime,
     inventory: Inventory,
+    /// Why the file that it came from cannot be relied on. Each check reports these.
+    distrust: Vec<Finding>,
 }
 
 /// The hashes of what runs the command, without their paths.
@@ -78,10 +82,10 @@ pub enum SealError {
     #[error("is empty")]
     Empty,
     /// The first line is not a seal's.
-    #[error("is not a seal: it does not start with `{HEADER}{VERSION}`")]
+    #[error("is not a seal: it does not start with `{HEADER}1`")]
     NotASeal,
     /// A later release wrote it.
-    #[error("is a version {0} seal, and this release reads version {VERSION}; upgrade treeseal")]
+    #[error("is a version {0} seal, and this release reads up to version {VERSION}; upgrade treeseal")]
     Newer(u32),
     /// It is past a limit on size.
     #[error(
@@ -108,22 +112,25 @@ pub enum SealError {
 
 impl Seal {
     /// Records a verified install, with the command, declaration and options that it was verified by.
+    /// A relative path among those is made absolute.
     ///
     /// A program that the command unpacks is recorded only after [`Verified::unpack`]. Without it, such
     /// a command never matches the seal.
     pub fn of(verified: &Verified) -> Self {
-        let evidence = verified.evidence();
+        let (request, evidence, kind) = (verified.request(), verified.evidence(), verified.subject().kind());
+        let is_path = kind == Kind::Folder || request.command.contains('/');
         let is_whole = verified.is_vouched_for();
         let roots = evidence.hashed.contents().filter(|it| is_whole || !it.is_unpacked());
         let roots = roots.map(Root::portable).collect();
         Self {
-            command: verified.request().command.clone(),
+            command: if is_path { request.anchored(&request.command) } else { request.command.clone() },
             declaration: verified.declaration().cloned(),
-            options: verified.request().options.clone(),
-            kind: verified.subject().kind(),
+            options: request.anchored_options(),
+            kind,
             digest: if is_whole { evidence.digest } else { evidence.installed_digest() },
             runtime: SealedRuntime::of(evidence),
             inventory: Inventory { entrypoint: evidence.hashed.entrypoint.clone(), roots },
+            distrust: Vec::new(),
         }
     }
 
@@ -133,6 +140,9 @@ impl Seal {
     }
 
     /// The sealed command, declaration and options, in the given surroundings.
+    ///
+    /// Release 0.1.0 could record a relative folder for the load guard. It is left out, since it
+    /// would admit the code of whichever project is open. All other paths lead to what is hashed.
     pub fn request<K: Into<OsString>, V: Into<OsString>>(
         &self,
         env: impl IntoIterator<Item = (K, V)>,
@@ -140,14 +150,41 @@ impl Seal {
     ) -> Request {
         let mut request = Request::new(&self.command, env, cwd);
         request.declaration = self.declaration.clone();
-        request.options = self.options.clone();
+        request.options = self.split_options(&request).0;
         request
+    }
+
+    /// The options that hold in a request's surroundings, and the admitted folders that do not.
+    fn split_options(&self, request: &Request) -> (Options, Vec<String>) {
+        let (allow_load, relative) =
+            self.options.allow_load.iter().cloned().partition(|it| request.is_anchored(it));
+        (Options { allow_load, ..self.options.clone() }, relative)
+    }
+
+    /// Says how the options of a request differ from the sealed ones.
+    fn note_options(&self, inquiry: &mut Inquiry) {
+        let (options, relative) = self.split_options(&inquiry.request);
+        inquiry.widened = options.widened_by(&inquiry.request.anchored_options());
+        let relative = relative.into_iter().filter(|it| !inquiry.request.options.allow_load.contains(it));
+        inquiry.ignored = relative.map(|value| Setting { option: "allowLoad", value }).collect();
+    }
+
+    /// The oldest version of the format whose readers understand all of it.
+    fn version(&self) -> u32 {
+        let Options { cover, keep_env, .. } = &self.options;
+        let has_added_root = self.inventory.roots.iter().any(|root| root.label.starts_with('+'));
+        if self.kind == Kind::Folder || has_added_root || !cover.is_empty() || !keep_env.is_empty() {
+            2
+        } else {
+            1
+        }
     }
 
     /// Verifies a command, and requires its install and runtime to be the sealed ones.
     ///
     /// # Errors
     /// As [`verify`](crate::verify), and `seal-mismatch`, with the differences in the report's `changes`.
+    /// A seal from a file that others can write is an `untrusted-writer`.
     pub fn check(&self, request: &Request) -> Result<Verified, Refusal> {
         let mut examination = match self.kind {
             Kind::Folder => examine_folder(request),
@@ -159,6 +196,8 @@ impl Seal {
 
     /// Holds what was examined to this seal. Without evidence there is a refusal already.
     pub(crate) fn judge(&self, examination: &mut Examination) {
+        examination.findings.extend(self.distrust.iter().cloned());
+        self.note_options(&mut examination.inquiry);
         let Some(changes) = self.changes(examination) else { return };
         examination.findings.extend(self.unpacked_mismatch(examination));
         if let Some(evidence) = examination.evidence.as_ref().filter(|_| !changes.is_empty()) {

@@ -9,6 +9,7 @@ use super::{HEADER, MAX_BYTES, MAX_LINES, Seal, SealError, SealedRuntime, VERSIO
 use crate::model::declaration::Declaration;
 use crate::model::digest::{Digest, Transcript};
 use crate::model::inventory::{self, Content, Entry, Inventory, Package, Root};
+use crate::model::limits::MAX_DEPTH;
 use crate::model::options::Options;
 use crate::model::path::InnerPath;
 use crate::model::report::Kind;
@@ -16,6 +17,9 @@ use crate::model::text::clipped;
 
 /// The deepest path that can be verified, with every byte escaped, is under a quarter of this.
 pub(super) const MAX_LINE_BYTES: u64 = 1 << 20;
+
+/// A label is one name and a number. A difference repeats it for each package of its root.
+const MAX_LABEL_BYTES: usize = 300;
 
 impl Seal {
     /// Reads a seal. A byte order mark, CRLF, blank lines and space around a line make no difference.
@@ -27,7 +31,7 @@ impl Seal {
         let mut checksum = Transcript::new();
         let header = lines.next()?.ok_or(SealError::Empty)?;
         match header.strip_prefix(HEADER).and_then(|version| version.parse().ok()) {
-            Some(VERSION) => checksum.text(&format!("{header}\n")),
+            Some(1..=VERSION) => checksum.text(&format!("{header}\n")),
             Some(version) if version > VERSION => return Err(SealError::Newer(version)),
             _ if header.starts_with(HEADER) && header.contains('\r') => {
                 return Err(lines.malformed("the lines end in CR alone, and must end in LF or CRLF"));
@@ -118,7 +122,11 @@ impl Draft {
                 Ok(())
             }
             "root" => {
-                self.roots.push(Root { label: fields.path()?, ..Root::default() });
+                let label = fields.path()?;
+                if label.len() > MAX_LABEL_BYTES {
+                    return Err("the label is longer than any name".into());
+                }
+                self.roots.push(Root { label, ..Root::default() });
                 Ok(())
             }
             _ => {
@@ -142,6 +150,7 @@ impl Draft {
             kind: self.kind.ok_or(INCOMPLETE)?,
             digest: self.digest.ok_or(INCOMPLETE)?,
             runtime: self.runtime,
+            distrust: Vec::new(),
             inventory: Inventory {
                 entrypoint: InnerPath::new(self.entrypoint.ok_or(INCOMPLETE)?),
                 roots: self.roots,
@@ -185,6 +194,10 @@ fn add_to_root(root: &mut Root, keyword: &str, fields: &mut Fields) -> Result<()
         "folder" => (fields.path()?, Content::Folder),
         _ => return Err(format!("`{keyword}` is not a keyword")),
     };
+    // A difference looks for a package in each folder above a path.
+    if path.split('/').count() as u64 > MAX_DEPTH {
+        return Err("the path is deeper than any that can be verified".into());
+    }
     in_order(root.entries.last().is_none_or(|last| *last.path < *path))?;
     root.entries.push(Entry { path: InnerPath::new(path), content, stamp: () });
     Ok(())

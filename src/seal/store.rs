@@ -5,23 +5,23 @@ use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
 
 use super::read::MAX_LINE_BYTES;
-use super::{HEADER, MAX_BYTES, MAX_LINES, Seal, SealError, write};
+use super::{HEADER, MAX_BYTES, MAX_LINES, Seal, SealError, origin, write};
 use crate::fs::{self, BUFFER_BYTES};
 
 /// Room for the first line of a seal, after any blank ones.
 const HEAD_BYTES: u64 = 4096;
 
 impl Seal {
-    /// Reads a seal from a file.
+    /// Reads a seal from a file. If other users could have written it, every check by it is refused.
     ///
     /// # Errors
     /// If it cannot be read, or is not a whole, unedited seal of a known version.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, SealError> {
-        let file = File::open(path)?;
+        let (file, distrust) = origin::open(path.as_ref())?;
         if file.metadata()?.len() > MAX_BYTES {
             return Err(SealError::TooLarge);
         }
-        Self::read(BufReader::with_capacity(BUFFER_BYTES, file))
+        Ok(Self { distrust, ..Self::read(BufReader::with_capacity(BUFFER_BYTES, file))? })
     }
 
     /// Writes the seal to a file, atomically. It replaces only a seal or an empty file, which keeps
@@ -30,17 +30,24 @@ impl Seal {
     /// # Errors
     /// If it cannot be written in full. What was at the path is then untouched.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), SealError> {
+        let saved = fs::replace(path.as_ref(), require_seal_or_empty, |writer| self.write(writer));
+        saved.map_err(|error| error.downcast().unwrap_or_else(SealError::Io))
+    }
+
+    /// Writes the seal's text, as `Display` does.
+    ///
+    /// # Errors
+    /// If the writer fails, or the text is past the limits of [`read`](Self::read).
+    pub fn write(&self, writer: &mut dyn Write) -> io::Result<()> {
         if write::json(&(&self.command, &self.declaration, &self.options)).len() as u64 > MAX_LINE_BYTES / 2 {
-            return Err(io::Error::other("the declaration and options are too long for a seal").into());
+            return Err(io::Error::other("the declaration and options are too long for a seal"));
         }
-        let mut is_too_large = false;
-        let saved = fs::replace(path.as_ref(), require_seal_or_empty, |writer| {
-            let mut counted = Counted { writer, bytes: 0, lines: 0 };
-            write!(counted, "{self}")?;
-            is_too_large = counted.bytes > MAX_BYTES || counted.lines > MAX_LINES;
-            if is_too_large { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok(()) }
-        });
-        saved.map_err(|error| if is_too_large { SealError::TooLarge } else { error.into() })
+        let mut counted = Counted { writer, bytes: 0, lines: 0 };
+        write!(counted, "{self}")?;
+        if counted.bytes > MAX_BYTES || counted.lines > MAX_LINES {
+            return Err(io::Error::other(SealError::TooLarge));
+        }
+        Ok(())
     }
 }
 

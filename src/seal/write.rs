@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::{HEADER, Seal, VERSION};
+use super::{HEADER, Seal};
 use crate::model::digest::Transcript;
 use crate::model::inventory::{Content, Entry};
 use crate::model::text::ascii_json;
@@ -17,7 +17,7 @@ impl fmt::Display for Seal {
             checksum.text(&line);
             f.write_str(&line)
         };
-        line(format!("{HEADER}{VERSION}"))?;
+        line(format!("{HEADER}{}", self.version()))?;
         line(format!("command {}", json(&self.command)))?;
         line(format!("declaration {}", json(&self.declaration)))?;
         line(format!("options {}", json(&self.options)))?;

@@ -76,7 +76,7 @@ fn any_edit_is_named_as_one() {
 fn other_files_name_their_cause() {
     let utf16: Vec<u8> = format!("\u{feff}{VERSION_1}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     for (bytes, cause) in [
-        (VERSION_1.replace("seal 1", "seal 2").into_bytes(), "version 2 seal"),
+        (VERSION_1.replace("seal 1", "seal 3").into_bytes(), "version 3 seal"),
         (VERSION_1.replace("seal 1", "seal 0").into_bytes(), "not a seal"),
         (b"{}".to_vec(), "not a seal"),
         (VERSION_1.replace('\n', "\r").into_bytes(), "CR alone"),
@@ -101,6 +101,8 @@ fn a_right_checksum_does_not_excuse_wrong_records() {
         ("folder \"empty\"", "folder \"empty\" 1", "extra text"),
         ("folder \"empty\"", "\x1b[2J \"empty\"", r"`\u{1b}[2J` is not a keyword"),
         ("kind ", "command ", "repeated"),
+        ("lib/b.js", &format!("lib/b{}", "/a".repeat(127)), "deeper"),
+        ("root \"beside", &format!("root \"{}", "b".repeat(301)), "label is longer"),
         ("command \"acme\"\n", "", "missing"),
         ("root \"\"\n", "", "`root` line"),
         ("root \"beside\"", "root \"\"", "share a label"),

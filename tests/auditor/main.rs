@@ -7,3 +7,4 @@ mod audit;
 mod check;
 mod format;
 mod stored;
+mod surroundings;

@@ -149,3 +149,20 @@ fn a_stored_authority_opens_whole_and_holds() {
         assert_eq!(authority.revalidate(&backend, &request).unwrap().fingerprint(), authority.fingerprint());
     }
 }
+
+#[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "the stored programs are for x86-64")]
+fn a_stored_relative_folder_is_not_admitted_until_the_caller_names_it() {
+    let world = install();
+    world.write("seal", stored("relative.seal"));
+    let report = world.run(&["check", "seal", "--json"]).json();
+    assert_eq!((&report["verdict"], &report["runtime"]["allowLoad"]), (&json!("verified"), &json!([])));
+    assert_eq!(report["ignored"], json!([{ "option": "allowLoad", "value": "plugins" }]));
+    assert!(world.run(&["check", "seal"]).stdout.contains("--allow-load plugins, a relative path"));
+
+    let report = world.run(&["check", "seal", "--json", "--allow-load=plugins"]).json();
+    assert_eq!(
+        (&report["widened"][0]["value"], report.get("ignored")),
+        (&json!(world.text("plugins")), None)
+    );
+}

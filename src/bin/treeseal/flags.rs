@@ -106,12 +106,15 @@ impl RequestFlags {
     }
 }
 
+/// `-` is standard input.
 pub fn open_seal(path: &Path) -> Result<Seal, Failure> {
-    Seal::open(path).map_err(|error| Failure::file(path, error))
+    Seal::open(if path.as_os_str() == "-" { "/dev/stdin".as_ref() } else { path })
+        .map_err(|error| Failure::file(path, error))
 }
 
 fn working_folder() -> Result<PathBuf, Failure> {
-    std::env::current_dir()
+    Request::here("")
+        .map(|request| request.cwd)
         .map_err(|error| Failure::new(format!("the working folder cannot be found: {error}")))
 }
 

@@ -49,6 +49,10 @@ enum Format {
 }
 
 impl OutputFlags {
+    pub fn is_human(&self) -> bool {
+        !self.json && matches!(self.format, Format::Human)
+    }
+
     pub fn emit(&self, document: &impl Document) -> Outcome {
         match if self.json { Format::Json } else { self.format } {
             Format::Human => print(|out| document.human(out))?,

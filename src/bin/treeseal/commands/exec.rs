@@ -42,6 +42,9 @@ impl Args {
         request.trace_guard = self.trace_guard;
         let mut stderr = anstream::stderr();
         let verdict = seal.map_or_else(|| treeseal::verify(&request), |seal| seal.check(&request));
+        for notice in verdict.iter().flat_map(treeseal::Verified::notices) {
+            let _ = writeln!(stderr, "treeseal: {notice}");
+        }
         let handoff = match verdict.and_then(|verified| verified.handoff()) {
             Ok(handoff) => handoff,
             Err(refusal) => {

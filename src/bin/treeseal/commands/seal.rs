@@ -1,12 +1,13 @@
 //! `treeseal seal`
 
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 
 use treeseal::{Code, Refusal, Request, Seal, Verified};
 
 use crate::failure::{Failure, Outcome};
 use crate::flags::RequestFlags;
-use crate::output::OutputFlags;
+use crate::output::{self, Document, OutputFlags};
 use crate::progress;
 
 /// Record a verified install or a folder in a file, to check it against later
@@ -14,7 +15,7 @@ use crate::progress;
 pub struct Args {
     /// A name on PATH, the path of a command, or a folder
     command: String,
-    /// The seal to write. A refusal or a failure leaves what is there untouched
+    /// The seal to write, or `-` for standard output. Only a seal or an empty file is replaced
     #[arg(short = 'o', long = "output", value_name = "FILE")]
     file: PathBuf,
     #[command(flatten)]
@@ -26,6 +27,9 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Outcome {
         let request = self.request.request(&self.command)?;
+        if self.file.as_os_str() == "-" {
+            return self.print(&request);
+        }
         let verified = match progress::watch(&request.progress, || verify(&request)) {
             Ok(verified) => verified,
             Err(refusal) => return self.output.emit(refusal.report()),
@@ -38,6 +42,22 @@ impl Args {
         }
         Seal::of(&verified).save(&self.file).map_err(|error| Failure::file(&self.file, error))?;
         self.output.emit(verified.report())
+    }
+
+    /// Standard output gets the seal or nothing, so the report goes to standard error.
+    fn print(&self, request: &Request) -> Outcome {
+        if !self.output.is_human() {
+            return Err(Failure::new(
+                "`-o -` takes standard output for the seal, so there is none for a report",
+            ));
+        }
+        let verdict = progress::watch(&request.progress, || verify(request));
+        if let Ok(verified) = &verdict {
+            output::print(|out| Seal::of(verified).write(out))?;
+        }
+        let _ =
+            verdict.as_ref().map_or_else(Refusal::report, Verified::report).human(&mut anstream::stderr());
+        Ok(ExitCode::from(u8::from(verdict.is_err())))
     }
 }
 

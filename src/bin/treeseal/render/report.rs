@@ -84,6 +84,8 @@ fn rows(report: &Report) -> Vec<(&'static str, String)> {
     if report.passed() && report.changes.is_some() {
         rows.push(("seal", "matches".into()));
     }
+    rows.extend(report.widened.iter().map(|it| ("widened", format!("by {it}"))));
+    rows.extend(report.ignored.iter().map(|it| ("ignored", format!("{it}, a relative path; seal again"))));
     rows.extend(report.digest.map(|digest| ("digest", digest.to_string())));
     rows.extend(report.fingerprint.map(|fingerprint| ("fingerprint", fingerprint.to_string())));
     rows
