@@ -9,7 +9,7 @@ use super::How;
 use crate::parse::strace::{Call, Task};
 use crate::platform::observe::path_of;
 
-/// Programs that run a file that is named among their arguments, whatever it is called.
+/// Programs that run the file that their first argument names, whatever it is called.
 const INTERPRETERS: &[&str] =
     &["ash", "bash", "bun", "dash", "deno", "ksh", "node", "perl", "php", "python", "ruby", "sh", "zsh"];
 
@@ -27,8 +27,8 @@ const SHEBANG_BYTES: u64 = 256;
 #[derive(Clone, Default)]
 struct Process {
     folder: PathBuf,
-    /// The arguments, if the program is an interpreter.
-    scripts: Vec<Vec<u8>>,
+    /// The real path of the script, if the program is an interpreter.
+    script: Option<PathBuf>,
     descriptors: HashMap<u32, PathBuf>,
 }
 
@@ -65,14 +65,16 @@ impl Tasks {
             Call::Execute { program, arguments } => {
                 let program = process.folder.join(path_of(program));
                 let program = self.behind_proc(index, program)?;
-                self.processes[index].scripts = if is_interpreter(&program) { arguments } else { Vec::new() };
+                let Process { folder, script, .. } = &mut self.processes[index];
+                let first = arguments.into_iter().skip(1).find(|argument| !argument.starts_with(b"-"));
+                *script = first.filter(|_| is_interpreter(&program)).map(|it| real(folder.join(path_of(it))));
                 Some((program, How::Started))
             }
             Call::Open { named, real, descriptor } => {
                 let real = path_of(real);
                 process.descriptors.insert(descriptor, real.clone());
                 let is_script =
-                    process.scripts.contains(&named) && !real.starts_with("/dev") && !real.is_dir();
+                    process.script.as_ref() == Some(&real) && !real.starts_with("/dev") && !real.is_dir();
                 let is_code = is_script || is_named_as_code(&real) || is_named_as_code(&path_of(named));
                 (is_code && real.is_absolute()).then_some((real, How::Read))
             }
@@ -122,12 +124,17 @@ impl Tasks {
             ["", "proc", task, "fd", descriptor] => {
                 (task.parse().ok().and_then(|task| self.process_of.get(&task).copied()), descriptor)
             }
-            _ => return Some(program.canonicalize().unwrap_or(program)),
+            _ => return Some(real(program)),
         };
         let opened = holder.zip(descriptor.parse().ok());
         let opened = opened.and_then(|(holder, it)| self.processes[holder].descriptors.get(&it).cloned());
         Some(opened.unwrap_or(program))
     }
+}
+
+/// A path without its links. That of a file which is gone stays as it is.
+fn real(path: PathBuf) -> PathBuf {
+    path.canonicalize().unwrap_or(path)
 }
 
 fn is_interpreter(program: &Path) -> bool {
@@ -147,6 +154,5 @@ pub(super) fn interpreter_of(script: &Path) -> Option<PathBuf> {
     file.take(SHEBANG_BYTES).read_to_end(&mut head).ok()?;
     let line = head.strip_prefix(b"#!")?.split(|byte| *byte == b'\n').next()?;
     let word = line.split(|byte| matches!(byte, b' ' | b'\t')).find(|word| !word.is_empty())?;
-    let interpreter = path_of(word.to_vec());
-    Some(interpreter.canonicalize().unwrap_or(interpreter))
+    Some(real(path_of(word.to_vec())))
 }

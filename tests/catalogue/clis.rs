@@ -81,7 +81,7 @@ fn no_catalogued_cli_runs_outside_code() {
             let trace = ran.json();
             let seen = (ran.status, &trace["exitCode"], &trace["outside"]);
             assert_eq!(seen, (Some(0), &json!(0), &json!([])), "{name} of {input}, start {start}: {ran:#?}");
-            assert!(ran.stderr.contains("--version"), "{name} printed no help: {ran:#?}");
+            assert!(ran.stderr.matches(" --").count() > 3, "{name} printed no help: {ran:#?}");
         }
     }
 }
