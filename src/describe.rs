@@ -1,10 +1,14 @@
 //! Makes the [`Report`]. It is a view for people and other programs, and no verdict reads it back.
 
 use crate::examine::{Evidence, Form, HashedFile, Inquiry, Subject};
-use crate::model::inventory::{Content, package_digest};
+use crate::fs::Workers;
+use crate::model::inventory::{self, Content, package_digest};
 use crate::model::report::{NativeFile, Package, Report, Role, RuntimeFile};
 use crate::resolve::Resolved;
 use crate::tree::HashedRoot;
+
+/// An install with no more than this starts no thread for its report.
+const PACKAGES_PER_JOB: usize = 32;
 
 /// As much as was established, with nothing that carries authority.
 pub(crate) fn describe(inquiry: &Inquiry, subject: Option<&Subject>, evidence: Option<&Evidence>) -> Report {
@@ -21,7 +25,8 @@ pub(crate) fn describe(inquiry: &Inquiry, subject: Option<&Subject>, evidence: O
     let runtime_file = |file: &HashedFile| RuntimeFile { path: file.real.to_string(), digest: file.digest };
     report.runtime.interpreter = hashed.interpreter.as_ref().map(runtime_file);
     report.runtime.libraries = hashed.libraries.iter().map(runtime_file).collect();
-    hashed.roots.iter().for_each(|root| add_root(&mut report, root));
+    let workers = Workers::new(inquiry.request.threads, Default::default());
+    hashed.roots.iter().for_each(|root| add_root(&mut report, root, &workers));
     if let (Form::Native { owner: Some(owner), .. }, Some(file)) =
         (&subject.form, report.native_files.first_mut())
     {
@@ -63,14 +68,17 @@ fn add_subject(report: &mut Report, subject: &Subject) {
     }
 }
 
-fn add_root(report: &mut Report, HashedRoot { folder, contents, .. }: &HashedRoot) {
-    report.packages.extend(contents.packages.iter().map(|package| Package {
+fn add_root(report: &mut Report, HashedRoot { folder, contents, .. }: &HashedRoot, workers: &Workers) {
+    let describe = |package: &inventory::Package| Package {
         name: package.name.clone(),
         version: package.version.clone(),
         path: folder.join(&package.folder).into(),
         package_digest: Some(package_digest(contents.own_files(&package.folder))),
         install_scripts: package.install_scripts.clone(),
-    }));
+    };
+    let batches = contents.packages.chunks(PACKAGES_PER_JOB);
+    let packages = workers.map(batches, |(), batch| batch.iter().map(describe).collect::<Vec<_>>());
+    report.packages.extend(packages.expect("nobody can cancel these workers").into_iter().flatten());
     for entry in contents.entries.iter().filter(|entry| entry.stamp.is_file()) {
         report.file_count += 1;
         report.total_bytes = report.total_bytes.saturating_add(entry.stamp.size);

@@ -1,6 +1,6 @@
 //! Hashes a subject, and ties what earlier stages parsed to what was hashed.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::evidence::{Hashed, HashedFile};
 use super::{Examiner, Form, Inquiry, Subject};
@@ -12,7 +12,8 @@ use crate::model::path;
 use crate::parse::manifest::MANIFEST;
 use crate::platform::Stamp;
 use crate::profile;
-use crate::tree::walk::{Budget, walk};
+use crate::tree::budget::Budget;
+use crate::tree::walk::walk;
 use crate::tree::{HashedRoot, Pass, State, Tree, hash, rules, shims, survey};
 
 /// The contents of runtime files that earlier commands of one run have hashed.
@@ -133,8 +134,9 @@ impl Examiner<'_> {
         }
 
         let roots = || hashed.roots.iter().chain(&hashed.aside);
+        let inodes: BTreeSet<u64> = self.manifests.iter().map(|(_, summary)| summary.stamp.inode).collect();
         let entries = roots().flat_map(|root| &root.contents.entries);
-        let manifests = entries.filter(|entry| path::basename(&entry.path).eq_ignore_ascii_case(MANIFEST));
+        let manifests = entries.filter(|entry| inodes.contains(&entry.stamp.inode));
         let manifests: HashSet<_> = manifests.map(|entry| (entry.stamp, entry.content.digest())).collect();
         let places: HashSet<_> = roots().map(HashedRoot::place).collect();
         let stale = self.manifests.iter().filter(|(folder, summary)| {

@@ -32,6 +32,10 @@ impl Workers {
         Self { helpers, pool: OnceLock::new(), progress }
     }
 
+    pub(crate) fn threads(&self) -> usize {
+        self.helpers + 1
+    }
+
     /// Does each job, starting them in order, and returns the results in that order.
     ///
     /// Each thread keeps one `State` across its jobs. Fails only if the work was cancelled.

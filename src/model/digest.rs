@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::io::{BufWriter, Write};
+use std::ops::Deref;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
@@ -25,8 +26,27 @@ impl Digest {
     }
 
     /// The 64 hexadecimal digits.
-    pub fn hex(&self) -> impl std::ops::Deref<Target = str> + fmt::Display + use<> {
-        self.0.to_hex()
+    pub fn hex(&self) -> impl Deref<Target = str> + fmt::Display + use<> {
+        let mut digits = [0; 64];
+        base16ct::lower::encode(self.0.as_bytes(), &mut digits).expect("there are two digits for each byte");
+        Hex(digits)
+    }
+}
+
+/// A large install's digest takes one of these for each file, and BLAKE3's own are slow to make.
+struct Hex([u8; 64]);
+
+impl Deref for Hex {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        str::from_utf8(&self.0).expect("digits are text")
+    }
+}
+
+impl fmt::Display for Hex {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self)
     }
 }
 

@@ -24,8 +24,8 @@ struct Pending<'a> {
 /// What a job found of the file at an index.
 enum Done {
     Whole(usize, Content),
-    /// The first piece announces the file.
-    Piece(usize, ChainingValue, Option<Announced>),
+    /// The first run announces the file.
+    Pieces(usize, Vec<ChainingValue>, Option<Announced>),
 }
 
 /// Hashes each file that waits. One that cannot be hashed gives a finding, and goes on waiting.
@@ -33,20 +33,23 @@ pub(crate) fn hash<'t>(trees: impl Iterator<Item = &'t mut Tree>, pass: &Pass) -
     let mut files = pending(trees);
     let sizes = || files.iter().map(|file| file.stamp.size);
     pass.workers.progress.expect(sizes().sum());
-    let done = pass.workers.map(plan::jobs(sizes()), |reader: &mut Reader, job| match job {
-        Job::Files(range) => range.map(|index| whole(reader, index, &files[index], pass)).collect(),
-        Job::Piece { file, offset } => vec![piece(reader, file, &files[file], offset, pass)],
-    })?;
+    let done = pass.workers.map(
+        plan::jobs(sizes(), pass.workers.threads()),
+        |reader: &mut Reader, job| match job {
+            Job::Files(range) => range.map(|index| whole(reader, index, &files[index], pass)).collect(),
+            Job::Pieces { file, range } => vec![run(reader, file, &files[file], range, pass)],
+        },
+    )?;
 
     let mut findings = Findings::default();
     let mut pieces: HashMap<usize, (Announced, Vec<ChainingValue>)> = HashMap::new();
     for done in done.into_iter().flatten().filter_map(|done| findings.note(done)) {
         let (index, content) = match done {
             Done::Whole(index, content) => (index, content),
-            Done::Piece(index, piece, first) => {
+            Done::Pieces(index, run, first) => {
                 pieces.extend(first.map(|announced| (index, (announced, Vec::new()))));
                 let Some((announced, pieces)) = pieces.get_mut(&index) else { continue };
-                pieces.push(piece);
+                pieces.extend(run);
                 if (pieces.len() as u64) < files[index].stamp.size.div_ceil(PIECE_BYTES) {
                     continue;
                 }
@@ -79,36 +82,50 @@ fn pending<'t>(trees: impl Iterator<Item = &'t mut Tree>) -> Vec<Pending<'t>> {
 }
 
 fn whole(reader: &mut Reader, index: usize, file: &Pending, pass: &Pass) -> Result<Done, Fault> {
-    let (hasher, announced) = read(reader, file, 0..file.stamp.size, pass)?;
+    let mut hasher = blake3::Hasher::new();
+    let announced = read(reader, file, 0..file.stamp.size, pass, |block| _ = hasher.update(block))?;
     let announced = announced.map_or_else(|| pass.announce(&file.real, &file.stamp, &[]), Ok)?;
     Ok(Done::Whole(index, announced.with(Digest(hasher.finalize()))))
 }
 
-fn piece(reader: &mut Reader, index: usize, file: &Pending, offset: u64, pass: &Pass) -> Result<Done, Fault> {
-    let (hasher, announced) = read(reader, file, offset..file.stamp.size.min(offset + PIECE_BYTES), pass)?;
-    // Cancelled work may have read nothing, and an empty subtree has no hash.
-    if hasher.count() == 0 {
-        return Err(Fault::changed(&file.real));
-    }
-    Ok(Done::Piece(index, hasher.finalize_non_root(), announced))
+fn run(
+    reader: &mut Reader,
+    index: usize,
+    file: &Pending,
+    range: Range<u64>,
+    pass: &Pass,
+) -> Result<Done, Fault> {
+    let (mut hasher, mut pieces, mut offset) = (blake3::Hasher::new(), Vec::new(), range.start);
+    hasher.set_input_offset(offset);
+    let announced = read(reader, file, range.clone(), pass, |block| {
+        hasher.update(block);
+        offset += block.len() as u64;
+        if offset.is_multiple_of(PIECE_BYTES) {
+            pieces.push(hasher.finalize_non_root());
+            hasher = blake3::Hasher::new();
+            hasher.set_input_offset(offset);
+        } else if offset == range.end {
+            pieces.push(hasher.finalize_non_root());
+        }
+    })?;
+    Ok(Done::Pieces(index, pieces, announced))
 }
 
-/// Hashes a range of a file. If that holds the file's first block, also says what it announces.
+/// Feeds a range of a file to `consume`. If that holds the file's first block, says what it announces.
 fn read(
     reader: &mut Reader,
     Pending { real, stamp, .. }: &Pending,
     range: Range<u64>,
     pass: &Pass,
-) -> Result<(blake3::Hasher, Option<Announced>), Fault> {
-    let mut hasher = blake3::Hasher::new();
-    hasher.set_input_offset(range.start);
+    mut consume: impl FnMut(&[u8]),
+) -> Result<Option<Announced>, Fault> {
     let mut announced = None;
     reader.blocks((real, stamp), range.clone(), (pass.clock, &pass.workers.progress), |block| {
         if range.start == 0 && announced.is_none() {
             announced = Some(pass.announce(real, stamp, block));
         }
-        hasher.update(block);
+        consume(block);
+        pass.workers.progress.advance(block.len() as u64);
     })?;
-    pass.workers.progress.advance(range.end - range.start);
-    Ok((hasher, announced.transpose()?))
+    announced.transpose()
 }

@@ -9,6 +9,7 @@
 //! | [`shims`] | hashes package managers' shims in a form that holds no path of this machine |
 //! | [`closing`] | stamps everything again |
 
+pub(crate) mod budget;
 pub(crate) mod closing;
 pub(crate) mod hash;
 mod plan;

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use blake3::hazmat::{self, ChainingValue, Mode};
 
-/// A power of two of BLAKE3 chunks, so that each piece is a subtree. Hashing one takes about half a
-/// millisecond: long enough to hide the cost of opening the file, short enough that threads end together.
-pub(super) const PIECE_BYTES: u64 = 2 << 20;
+/// A power of two of BLAKE3 chunks, so that each piece is a subtree. Hashing one takes a fifth of a
+/// millisecond, which is short enough that threads end together.
+pub(super) const PIECE_BYTES: u64 = 1 << 20;
 
 /// The most small files in a job.
 const BATCH_FILES: usize = 128;
@@ -15,18 +15,28 @@ const BATCH_FILES: usize = 128;
 pub(super) enum Job {
     /// Neighbouring files, each hashed whole.
     Files(Range<usize>),
-    /// The piece of a large file that starts at an offset.
-    Piece { file: usize, offset: u64 },
+    /// A run of whole pieces of a large file, as a range of bytes.
+    Pieces { file: usize, range: Range<u64> },
 }
 
-/// The jobs for files of these sizes. The longest go first, so that none is left to finish alone.
-pub(super) fn jobs(sizes: impl Iterator<Item = u64>) -> Vec<Job> {
-    let mut pieces = Vec::new();
+/// The jobs for files of these sizes.
+///
+/// The system reads ahead only for a reader that goes straight on, so a thread gets a long run of a
+/// file. Runs shorten as the work runs out, so that none is left to finish alone.
+pub(super) fn jobs(sizes: impl Iterator<Item = u64> + Clone, threads: usize) -> Vec<Job> {
+    let mut left = sizes.clone().fold(0, u64::saturating_add);
+    let mut runs = Vec::new();
     let mut batches: Vec<Range<usize>> = Vec::new();
     let mut batch_bytes = 0;
     for (file, size) in sizes.enumerate() {
         if size > PIECE_BYTES {
-            pieces.extend((0..size).step_by(PIECE_BYTES as usize).map(|offset| Job::Piece { file, offset }));
+            let mut start = 0;
+            while start < size {
+                let share = (left / (2 * threads as u64)).max(1).next_multiple_of(PIECE_BYTES);
+                let end = size.min(start + share);
+                runs.push(Job::Pieces { file, range: start..end });
+                (left, start) = (left.saturating_sub(end - start), end);
+            }
             continue;
         }
         batch_bytes += size;
@@ -40,7 +50,8 @@ pub(super) fn jobs(sizes: impl Iterator<Item = u64>) -> Vec<Job> {
             }
         }
     }
-    batches.into_iter().map(Job::Files).chain(pieces).collect()
+    runs.extend(batches.into_iter().map(Job::Files));
+    runs
 }
 
 /// The hash of a file, from those of its two or more pieces.

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::walk::Budget;
+use super::budget::Budget;
 use super::{Node, Pass, State, Tree};
 use crate::fs::{BUFFER_BYTES, Fault, Reader};
 use crate::model::digest::Digest;

@@ -1,24 +1,24 @@
-//! Lists roots in parallel, one level of folders at a time, within the limits.
+//! Lists roots in parallel, within the limits.
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use super::budget::Budget;
 use super::{Node, Pass, State, Tree};
 use crate::fs::{Cursor, Fault, Found};
 use crate::model::finding::{Finding, Findings};
 use crate::model::inventory::{Content, Root};
-use crate::model::limits::{Limits, MAX_DEPTH, charge};
-use crate::model::path::{InnerPath, basename};
+use crate::model::limits::{MAX_DEPTH, charge};
+use crate::model::path::InnerPath;
 use crate::package::graph::Covered;
 use crate::platform::{self, FileKind, ListBuffer, Stamp};
 
-/// Enough for threads to end a level together.
-const BATCHES_PER_LEVEL: usize = 32;
+/// Enough for threads to end a round together.
+const BATCHES_PER_ROUND: usize = 32;
 
-/// A level reaches each of its folders from above, which costs more the deeper it lies. So the last
-/// level takes all that is below it, depth first. Real trees have little there.
-const LEVELS: u64 = 8;
+/// A job goes depth first, which reuses its handles, until it has this many folders to list. What it
+/// finds beyond that is shared out in the next round.
+const FOLDERS_PER_JOB: usize = 64;
 
 /// One folder's names.
 struct Listing {
@@ -33,12 +33,30 @@ enum Name {
     /// A link or a special file.
     Other,
     Folder,
-    /// Where a folder's entries sort, which is under its path and a `/`.
+    /// Where a folder's entries sort, which is under its name and a `/`. It has no path.
     Entries,
 }
 
-/// A folder to list: the index of its root, and its path there.
-type Place = (usize, InnerPath);
+/// The folders of one root, by path.
+type Listings = HashMap<InnerPath, Listing>;
+
+/// A folder to list.
+#[derive(Clone)]
+struct Place {
+    /// The index of its root.
+    root: usize,
+    path: InnerPath,
+    /// That of its entries.
+    depth: u64,
+}
+
+/// What one job did.
+#[derive(Default)]
+struct Listed {
+    listings: Vec<(Place, Listing)>,
+    left: Vec<Place>,
+    findings: Findings,
+}
 
 /// Names every entry below the roots. Fails once they hold too many, or go too deep.
 pub(crate) fn walk(
@@ -47,45 +65,42 @@ pub(crate) fn walk(
     budget: &Budget,
     findings: &mut Findings,
 ) -> Result<Vec<Tree>, Finding> {
-    let mut listings = HashMap::new();
+    let mut listings: Vec<Listings> = roots.iter().map(|_| Listings::new()).collect();
     let folders = roots.iter().enumerate().filter(|(_, root)| root.found.stamp.is_folder());
-    let mut level: Vec<Place> = folders.map(|(index, _)| (index, InnerPath::default())).collect();
-    let mut depth = 0;
-    while !level.is_empty() {
-        depth += 1;
+    let mut round: Vec<_> =
+        folders.map(|(root, _)| Place { root, path: InnerPath::default(), depth: 1 }).collect();
+    while !round.is_empty() {
         // Neighbours stay together, as they share the handles on the folders above them.
-        let batches = level.chunks(level.len().div_ceil(BATCHES_PER_LEVEL));
+        let batches = round.chunks(round.len().div_ceil(BATCHES_PER_ROUND));
         let done = pass
             .workers
-            .map(batches, |lister: &mut Lister, batch| lister.batch(roots, batch, depth, pass, budget))?;
+            .map(batches, |lister: &mut Lister, batch| lister.batch(roots, batch, pass, budget))?;
         budget.check(&roots[0].found.real)?;
 
-        level.clear();
+        round.clear();
         for batch in done {
-            let (listed, faults) = batch?;
-            findings.merge(faults);
-            for ((root, path), listing) in listed {
-                level.extend(listing.folders().filter(|_| depth < LEVELS).map(|path| (root, path.clone())));
-                listings.insert((root, path), listing);
+            let batch = batch?;
+            findings.merge(batch.findings);
+            round.extend(batch.left);
+            for (place, listing) in batch.listings {
+                listings[place.root].insert(place.path, listing);
             }
         }
     }
-    roots
-        .iter()
-        .enumerate()
-        .map(|(index, root)| assemble(root, |path| listings.remove(&(index, path.clone()))))
-        .collect()
+    roots.iter().zip(listings).map(|(root, listings)| assemble(root, listings)).collect()
 }
 
 /// Puts a root's listings in byte order of path. A folder that could not be listed is left out.
-fn assemble(root: &Covered, mut take: impl FnMut(&InnerPath) -> Option<Listing>) -> Result<Tree, Finding> {
+fn assemble(root: &Covered, mut listings: Listings) -> Result<Tree, Finding> {
     let Found { real, stamp, .. } = &root.found;
     let contents = Root { label: root.label.clone(), uses: root.uses.clone(), ..Root::default() };
     if !stamp.is_folder() {
         return Ok(Tree { contents, ..Tree::of_file(&root.found) });
     }
-    let mut tree = Tree { folder: real.clone(), contents, folders: Vec::new(), nodes: Vec::new() };
-    let Some(top) = take(&InnerPath::default()) else { return Ok(tree) };
+    let nodes = Vec::with_capacity(listings.values().map(|listing| listing.names.len()).sum());
+    let mut tree =
+        Tree { folder: real.clone(), contents, folders: Vec::with_capacity(listings.len()), nodes };
+    let Some(top) = listings.remove("") else { return Ok(tree) };
     // Resolution may have seen the folder before an unrelated write. Its identity is what counts.
     if !top.stamp.is_same_object(stamp) {
         return Err(Fault::changed(real).into());
@@ -100,7 +115,7 @@ fn assemble(root: &Covered, mut take: impl FnMut(&InnerPath) -> Option<Listing>)
             None => drop(open.pop()),
             Some((_, Name::Entries)) => open.extend(due.pop()),
             Some((path, Name::Folder)) => {
-                let Some(Listing { stamp, names }) = take(&path) else {
+                let Some(Listing { stamp, names }) = listings.remove(&path) else {
                     due.push(Vec::new().into_iter());
                     continue;
                 };
@@ -119,7 +134,7 @@ fn assemble(root: &Covered, mut take: impl FnMut(&InnerPath) -> Option<Listing>)
 }
 
 impl Listing {
-    fn folders(&self) -> impl Iterator<Item = &InnerPath> {
+    fn folders(&self) -> impl Iterator<Item = &InnerPath> + Clone {
         self.names.iter().filter(|(_, name)| *name == Name::Folder).map(|(path, _)| path)
     }
 }
@@ -131,30 +146,32 @@ struct Lister {
 }
 
 impl Lister {
-    /// Lists folders of one level, and on the last level all that is below them.
     fn batch(
         &mut self,
         roots: &[Covered],
         batch: &[Place],
-        depth: u64,
         pass: &Pass,
         budget: &Budget,
-    ) -> Result<(Vec<(Place, Listing)>, Findings), Finding> {
-        let (mut listed, mut findings) = (Vec::new(), Findings::default());
-        let mut pending: Vec<_> = batch.iter().rev().map(|place| (place.clone(), depth)).collect();
-        while let Some(((root, path), depth)) = pending.pop().filter(|_| budget.goes_on(pass)) {
-            let folder = &roots[root].found.real;
-            let listing = self.list(&roots[root], &path, pass, budget, &mut findings);
-            let Some(listing) = findings.note(listing) else { continue };
-            if depth >= LEVELS {
-                if let Some((first, _)) = listing.names.first().filter(|_| depth > MAX_DEPTH) {
-                    charge(&folder.join(first), "levels of folders", depth, MAX_DEPTH)?;
-                }
-                pending.extend(listing.folders().map(|path| ((root, path.clone()), depth + 1)));
+    ) -> Result<Listed, Finding> {
+        let mut done = Listed::default();
+        let mut pending: Vec<_> = batch.iter().rev().cloned().collect();
+        while let Some(place) = pending.pop().filter(|_| budget.goes_on(pass)) {
+            let root = &roots[place.root];
+            let listing = self.list(root, &place.path, pass, budget, &mut done.findings);
+            let Some(listing) = done.findings.note(listing) else { continue };
+            if let Some((first, _)) = listing.names.first().filter(|_| place.depth > MAX_DEPTH) {
+                charge(&root.found.real.join(first), "levels of folders", place.depth, MAX_DEPTH)?;
             }
-            listed.push(((root, path), listing));
+            let below =
+                listing.folders().map(|path| Place { path: path.clone(), depth: place.depth + 1, ..place });
+            if done.listings.len() + pending.len() + below.clone().count() < FOLDERS_PER_JOB {
+                pending.extend(below);
+            } else {
+                done.left.extend(below);
+            }
+            done.listings.push((place, listing));
         }
-        Ok((listed, findings))
+        Ok(done)
     }
 
     fn list(
@@ -174,10 +191,13 @@ impl Lister {
         pass.clock.settle(real.as_ref(), &stamp, &pass.workers.progress)?;
 
         // Names are cheap, so all are charged before any is looked at.
-        let mut kinds = Vec::new();
+        let (mut text, mut kinds) = (String::new(), Vec::new());
         let listed = platform::list(folder, &mut self.buffer, |name, kind| {
             match name.to_str() {
-                Some(name) => kinds.push((path.child(name), kind)),
+                Some(name) => {
+                    kinds.push((text.len()..text.len() + name.len(), kind));
+                    text.extend([name, "/"]);
+                }
                 None => findings.push(Fault::not_utf8(Path::new(&*real).join(name))),
             }
             budget.spend(1, path.len() + name.len());
@@ -186,60 +206,31 @@ impl Lister {
         listed.map_err(|error| Fault::io(&real, error))?;
 
         let mut names = Vec::with_capacity(kinds.len());
-        for (path, kind) in kinds.into_iter().take_while(|_| budget.goes_on(pass)) {
+        for (range, kind) in kinds.into_iter().take_while(|_| budget.goes_on(pass)) {
+            let (name, with_slash) = (&text[range.clone()], &text[range.start..=range.end]);
             let kind = match kind {
-                None => self.cursor.stamp(root.join(&path))?.map(|stamp| stamp.kind()),
+                None => self.cursor.stamp(real.child(name))?.map(|stamp| stamp.kind()),
                 listed => listed,
             };
             match kind {
-                Some(FileKind::Folder) => {
-                    names.extend([(InnerPath::new(format!("{path}/")), Name::Entries), (path, Name::Folder)]);
-                }
-                Some(FileKind::File) if litter.iter().any(|it| it.matches(basename(&path))) => {}
-                Some(FileKind::File) => names.push((path, Name::File)),
-                _ => names.push((path, Name::Other)),
+                Some(FileKind::Folder) => names.extend([(name, Name::Folder), (with_slash, Name::Entries)]),
+                Some(FileKind::File) if litter.iter().any(|it| it.matches(name)) => {}
+                Some(FileKind::File) => names.push((name, Name::File)),
+                _ => names.push((name, Name::Other)),
             }
         }
-        let shared = path.len();
-        names.sort_unstable_by(|(a, _), (b, _)| a.as_bytes()[shared..].cmp(&b.as_bytes()[shared..]));
+        names.sort_unstable_by_key(|&(name, _)| name);
         // A folder that changes can list a name twice.
         if names.windows(2).any(|pair| pair[0].0 == pair[1].0) {
             return Err(Fault::changed(&real));
         }
-        Ok(Listing { stamp, names })
-    }
-}
-
-/// What all threads have used of the limits. A listing stops in mid-folder once either is spent.
-pub(crate) struct Budget {
-    limits: Limits,
-    entries: AtomicU64,
-    path_bytes: AtomicU64,
-}
-
-impl Budget {
-    pub(crate) fn new(limits: Limits) -> Self {
-        Self { limits, entries: AtomicU64::new(0), path_bytes: AtomicU64::new(0) }
-    }
-
-    pub(super) fn spend(&self, entries: u64, path_bytes: usize) {
-        self.entries.fetch_add(entries, Relaxed);
-        self.path_bytes.fetch_add(path_bytes as u64, Relaxed);
-    }
-
-    pub(super) fn goes_on(&self, pass: &Pass) -> bool {
-        self.entries.load(Relaxed) <= self.limits.max_files
-            && self.path_bytes.load(Relaxed) <= self.limits.max_path_bytes()
-            && !pass.workers.progress.is_cancelled()
-    }
-
-    /// Threads overshoot a limit by varying amounts, so the finding counts to just past it.
-    pub(super) fn check(&self, root: &str) -> Result<(), Finding> {
-        let just_past = |unit, used: &AtomicU64, limit: u64| {
-            charge(root, unit, used.load(Relaxed).min(limit.saturating_add(1)), limit)
-        };
-        just_past("files, folders and links", &self.entries, self.limits.max_files)?;
-        just_past("bytes of paths", &self.path_bytes, self.limits.max_path_bytes())
+        // Paths are made in order, so that they lie in memory as every later step reads them.
+        let path_of =
+            |name, kind| if kind == Name::Entries { InnerPath::default() } else { path.child(name) };
+        Ok(Listing {
+            stamp,
+            names: names.into_iter().map(|(name, kind)| (path_of(name, kind), kind)).collect(),
+        })
     }
 }
 
@@ -249,6 +240,7 @@ mod tests {
 
     use super::*;
     use crate::fs::{Clock, Trail, Workers, Writers};
+    use crate::model::limits::Limits;
     use crate::tree::survey;
 
     /// The paths in a scratch folder, walked and surveyed with so many bytes of paths left to spend.
