@@ -30,7 +30,8 @@ use crate::model::finding::Finding;
 use crate::model::report::Report;
 use crate::model::request::Request;
 use crate::model::text::printable;
-use crate::verify::{Refusal, Verified, verify};
+use crate::trust::verify;
+use crate::verify::{Refusal, Verified};
 
 /// The version of the stored record.
 const VERSION: u32 = 1;

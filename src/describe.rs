@@ -17,6 +17,8 @@ pub(crate) fn describe(inquiry: &Inquiry, subject: Option<&Subject>, evidence: O
     report.changes.clone_from(&inquiry.changes);
     report.widened.clone_from(&inquiry.widened);
     report.ignored.clone_from(&inquiry.ignored);
+    report.approval = inquiry.held.as_ref().map(|held| held.approval);
+    report.approval_file = inquiry.held.as_ref().and_then(|held| held.file.clone());
     inquiry.resolved.iter().for_each(|resolved| add_way(&mut report, resolved));
     let Some(subject) = subject else { return report };
     add_subject(&mut report, subject);

@@ -37,9 +37,12 @@
 //! | `launch` | the clean environment, the load guard and the [`Handoff`] |
 //! | [`trace`] | a start under strace, and the outside code that it ran |
 //! | `seal` | a [`Seal`] as text, and its difference from an install or another seal |
+//! | [`trust`] | the trust folder, and [`verify`], which holds a package to its approvals |
+//! | `compare` | an install against its published tarballs |
+//! | `approve` | reviews an install and records its approval |
+//! | `start` | [`start`], which every start calls: it may also follow an update |
 //! | `audit` | several commands at once |
 //! | [`authority`] | a record that binds a backend to a fingerprint, for a host to store |
-//! | `compare` | an install against its published tarballs |
 //! | `plugin` | an OpenClaw backend plugin against the host's contracts |
 
 #![forbid(unsafe_code)]
@@ -47,6 +50,8 @@
 #[cfg(not(unix))]
 compile_error!("treeseal supports Linux and macOS only: its checks rest on Unix links, modes and shebangs.");
 
+#[cfg(feature = "npm")]
+pub mod approve;
 mod audit;
 pub mod authority;
 pub mod catalogue;
@@ -69,13 +74,16 @@ mod profile;
 mod resolve;
 mod seal;
 pub mod signature;
+mod start;
 mod tools;
 pub mod trace;
 mod tree;
+pub mod trust;
 mod verify;
 
-pub use audit::{Audit, Audited, audit};
+pub use audit::{Audit, Audited, audit, check};
 pub use launch::handoff::Handoff;
+pub use model::approval::Standing;
 pub use model::code::{Code, Rule};
 pub use model::declaration::{Declaration, InvalidDeclaration};
 pub use model::digest::{Digest, InvalidDigest};
@@ -89,10 +97,13 @@ pub use model::request::Request;
 pub use model::text;
 pub use model::version::VersionPolicy;
 pub use seal::{Seal, SealError};
-pub use verify::{Refusal, Verified, verify, verify_each, verify_folder};
+pub use start::{Start, Started, start};
+pub use trust::{verify, verify_each};
+pub use verify::{Refusal, Verified, verify_folder, verify_ignoring_approvals};
 
 /// The parts of a [`Report`].
 pub mod report {
+    pub use crate::model::approval::Approval;
     pub use crate::model::change::{Change, Changes, FileChange, PackageChange, PropertyChange, Release};
     pub use crate::model::executable::{Architecture, Executable, Format};
     pub use crate::model::host::{HostArtifact, HostFile, HostIdentity, HostInvocation};

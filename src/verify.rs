@@ -8,6 +8,7 @@ use crate::describe::describe;
 use crate::examine::{Evidence, Examination, Form, Inquiry, SharedRuntime, Subject, examine, examine_folder};
 use crate::fingerprint;
 use crate::fs::Workers;
+use crate::model::approval::{Held, Standing};
 use crate::model::code::Code;
 use crate::model::declaration::Declaration;
 use crate::model::digest::Digest;
@@ -29,11 +30,12 @@ pub struct Verified {
 #[derive(Clone, Debug)]
 pub struct Refusal(Box<Report>);
 
-/// Verifies a command. It executes nothing, writes nothing and uses no network.
+/// Verifies a command by the rules alone, as is needed to seal a changed install. To decide whether
+/// it may start, use [`verify`](crate::verify()).
 ///
 /// # Errors
 /// Whatever cannot be established is a [`Refusal`], failures to read included.
-pub fn verify(request: &Request) -> Result<Verified, Refusal> {
+pub fn verify_ignoring_approvals(request: &Request) -> Result<Verified, Refusal> {
     conclude(examine(request, &mut SharedRuntime::new()))
 }
 
@@ -41,15 +43,9 @@ pub fn verify(request: &Request) -> Result<Verified, Refusal> {
 /// The request's `command` is the folder's path. The result can be sealed, and cannot be started.
 ///
 /// # Errors
-/// As for [`verify`].
+/// As for [`verify_ignoring_approvals`].
 pub fn verify_folder(request: &Request) -> Result<Verified, Refusal> {
     conclude(examine_folder(request))
-}
-
-/// Verifies commands in turn, hashing an interpreter or library that they share only once.
-pub fn verify_each(requests: &[Request]) -> impl Iterator<Item = Result<Verified, Refusal>> {
-    let mut shared = SharedRuntime::new();
-    requests.iter().map(move |request| conclude(examine(request, &mut shared)))
 }
 
 pub(crate) fn conclude(examination: Examination) -> Result<Verified, Refusal> {
@@ -100,6 +96,11 @@ impl Verified {
         let ignored =
             ignored.iter().map(|it| format!("ignored the seal's {it}, a relative path; seal again"));
         widened.chain(ignored).collect()
+    }
+
+    /// What its approval means for its start.
+    pub fn standing(&self) -> Standing {
+        self.inquiry.held.as_ref().map_or(Standing::Unapproved, Held::standing)
     }
 
     /// Whether a write to this real path would change what was verified.

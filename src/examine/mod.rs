@@ -18,6 +18,7 @@ pub(crate) use self::evidence::{Evidence, HashedFile};
 pub(crate) use self::read::SharedRuntime;
 pub(crate) use self::subject::{Form, Subject};
 use crate::fs::{Trail, Workers, Writers};
+use crate::model::approval::Held;
 use crate::model::change::Changes;
 use crate::model::declaration::Declaration;
 use crate::model::digest::Digest;
@@ -51,6 +52,8 @@ pub(crate) struct Inquiry {
     pub widened: Vec<Setting>,
     /// The options of that seal that were not applied.
     pub ignored: Vec<Setting>,
+    /// How it stands to its approvals, once it has been held to them.
+    pub held: Option<Held>,
 }
 
 /// A stage returns a finding when nothing more can be learnt, and records one when it can go on.
@@ -70,6 +73,7 @@ impl Inquiry {
             resolved: None,
             declaration: None,
             changes: None,
+held: None,
             vouched: Vec::new(),
             widened: Vec::new(),
             ignored: Vec::new(),

@@ -151,7 +151,7 @@ rules! {
         remedy: "Install the newest release of the command: older ones cannot be told where to unpack.",
     }
     SealMismatch "seal-mismatch" {
-        summary: "The install differs from its seal.",
+        summary: "The install or its runtime differs from its seal or its approval.",
         reason: "The seal records what was approved, and this is something else.",
         remedy: "Review the changes. If you expected them, run `treeseal compare` and seal again; \
                  otherwise reinstall.",
@@ -160,6 +160,16 @@ rules! {
         summary: "A seal or approval is not signed, as it stands, by a key that `allowed_signers` lists.",
         reason: "Whoever can write such a file could otherwise approve anything.",
         remedy: "Have the holder of a listed key review it and sign it.",
+    }
+    NotApproved "not-approved" {
+        summary: "An approval is required, and there is none.",
+        reason: "A launcher starts only what was approved, and checking no approval is not a pass.",
+        remedy: "Run `treeseal approve`.",
+    }
+    DamagedApproval "damaged-approval" {
+        summary: "A file in the trust folder is malformed, cut short, edited, or not in its own place.",
+        reason: "Taking damage for the absence of an approval would let a changed install through.",
+        remedy: "Restore it from version control, or remove it and run `treeseal approve`.",
     }
     UnpublishedContent "unpublished-content" {
         summary: "An installed package differs from its published tarball, or could not be compared with it.",

@@ -1,5 +1,6 @@
 //! The values that the stages pass on. Nothing here does I/O.
 
+pub(crate) mod approval;
 pub(crate) mod change;
 pub(crate) mod code;
 pub(crate) mod declaration;

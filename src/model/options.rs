@@ -138,6 +138,28 @@ impl Options {
     }
 }
 
+/// Options that stand alone, as what a caller gave: whatever is not the default.
+impl From<&Options> for Overrides {
+    fn from(options: &Options) -> Self {
+        let Options { bind_external, interpreter, profile, allow_load, cover, keep_env, limits } =
+            options.clone();
+        let usual = Limits::default();
+        let limits = LimitOverrides {
+            max_files: Some(limits.max_files).filter(|&it| it != usual.max_files),
+            max_bytes: Some(limits.max_bytes).filter(|&it| it != usual.max_bytes),
+        };
+        Self {
+            bind_external: bind_external.then_some(true),
+            interpreter,
+            profile,
+            allow_load,
+            cover,
+            keep_env,
+            limits,
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::{from_value, json};

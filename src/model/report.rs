@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::approval::Approval;
 use super::change::Changes;
 use super::declaration::Declaration;
 use super::digest::Digest;
@@ -63,7 +64,13 @@ pub struct Report {
     /// What OpenClaw computes for the command. Only under its profile, and absent from a refusal.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub host_identity: Option<HostIdentity>,
-    /// How the install differs from its seal, if it was checked against one.
+    /// How it stands to its package's approvals. Absent where those do not apply, as in `seal`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approval: Option<Approval>,
+    /// The file of the approval that it matches, or is nearest to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approval_file: Option<String>,
+    /// How the install differs from the seal that it was checked against, or from that approval.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub changes: Option<Changes>,
     /// What the caller's options allow that those of the seal or approval do not.
@@ -229,6 +236,8 @@ impl Report {
             runtime: Runtime::default(),
             invocation: None,
             host_identity: None,
+            approval: None,
+            approval_file: None,
             changes: None,
             widened: Vec::new(),
             ignored: Vec::new(),

@@ -24,6 +24,8 @@ pub struct Request {
     pub entries: Vec<Entry>,
     /// Choices that bear on the verdict.
     pub options: Options,
+    /// The trust folder. By default `/etc/treeseal` if that is one, and otherwise the user's.
+    pub trust: Option<PathBuf>,
     /// The command's environment. `PATH` is read from it.
     pub env: BTreeMap<OsString, OsString>,
     /// The absolute folder that relative paths start from. Empty if the process's own was deleted.
@@ -50,6 +52,7 @@ impl Request {
             declaration: None,
             entries: Vec::new(),
             options: Options::default(),
+            trust: None,
             env: env.into_iter().map(|(name, value)| (name.into(), value.into())).collect(),
             cwd: cwd.into(),
             threads: None,

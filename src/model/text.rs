@@ -53,6 +53,13 @@ pub fn grouped(number: u64) -> impl fmt::Display {
     }
 }
 
+/// A length of time in seconds, in its largest whole unit: `3 days`.
+pub fn span(seconds: u64) -> String {
+    let units = [(2 * 86_400, 86_400, "day"), (3600, 3600, "hour"), (0, 60, "minute")];
+    let (_, length, unit) = units.into_iter().find(|(from, ..)| seconds >= *from).expect("the last fits any");
+    format!("{} {unit}{}", grouped(seconds / length), if seconds / length == 1 { "" } else { "s" })
+}
+
 /// Quotes a word for help that a user may paste into a shell.
 pub(crate) fn shell_word(word: &str) -> Cow<'_, str> {
     let plain = |c: char| c.is_ascii_alphanumeric() || "@%+=:,./_-".contains(c);

@@ -5,6 +5,7 @@
 mod accounts;
 mod acl;
 mod draft;
+mod folders;
 mod handle;
 mod namespace;
 pub(crate) mod observe;
@@ -19,6 +20,7 @@ mod threads;
 pub(crate) use accounts::{Accounts, ROOT, current_user};
 pub(crate) use acl::{Grantee, write_grants};
 pub(crate) use draft::Draft;
+pub(crate) use folders::{could_replace, create_folders, listed_home, lock_folder, may_write};
 pub(crate) use handle::{Handle, ListBuffer, await_write, is_replacement, list, os_str, read_exact_at};
 pub(crate) use namespace::Unmapped;
 pub(crate) use private::private_folder;

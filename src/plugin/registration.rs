@@ -12,7 +12,7 @@ use crate::model::finding::{Finding, Findings};
 use crate::model::report::Report;
 use crate::model::request::Request;
 use crate::model::text::printable;
-use crate::verify::verify;
+use crate::trust::verify;
 
 /// Each way of enforcing a choice of tools, and the hook that does it.
 const ENFORCEMENT_HOOKS: [(&str, &str); 2] =

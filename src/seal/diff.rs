@@ -121,6 +121,10 @@ impl PartialEq for Digested<'_> {
 
 /// The differences in one line, with the first as an example.
 pub(super) fn summary(changes: &Changes) -> String {
+    format!("differs from its seal in {}", few_words(changes))
+}
+
+pub(super) fn few_words(changes: &Changes) -> String {
     let mut parts: Vec<String> =
         changes.properties.iter().take(3).map(|it| format!("the {}", it.name)).collect();
     let files: usize = changes.packages.iter().map(|package| package.files.len()).sum();
@@ -132,5 +136,5 @@ pub(super) fn summary(changes: &Changes) -> String {
             format!("{} paths, such as {first}", grouped(files as u64))
         });
     }
-    format!("differs from its seal in {}", parts.join(" and "))
+    parts.join(" and ")
 }

@@ -1,5 +1,6 @@
 //! A record of a verified install, to check the install against later. docs/seals.md has the format.
 
+mod apart;
 mod diff;
 mod origin;
 mod read;

@@ -63,6 +63,25 @@ pub struct RequestFlags {
     /// The most threads to use [default: one a core, up to 16]
     #[arg(long, value_name = "N", help_heading = "Limits")]
     threads: Option<NonZeroUsize>,
+
+    #[command(flatten)]
+    trust: TrustFlag,
+}
+
+#[derive(clap::Args)]
+pub struct TrustFlag {
+    /// The trust folder [default: /etc/treeseal if it is one, else ~/.config/treeseal]
+    #[arg(long, value_name = "DIR", help_heading = "Approvals")]
+    trust: Option<PathBuf>,
+}
+
+impl TrustFlag {
+    /// A request with the default options, in this process's environment.
+    pub fn request(&self, command: &str) -> Result<Request, Failure> {
+        let mut request = Request::new(command, std::env::vars_os(), working_folder()?);
+        request.trust.clone_from(&self.trust);
+        Ok(request)
+    }
 }
 
 impl RequestFlags {
@@ -89,6 +108,7 @@ impl RequestFlags {
         }
         request.options.amend(&self.overrides());
         request.threads = self.threads;
+        request.trust.clone_from(&self.trust.trust);
         Ok(request)
     }
 

@@ -31,6 +31,8 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Audit(commands::audit::Args),
+    Approve(commands::approve::Args),
+    Revoke(commands::revoke::Args),
     Verify(commands::verify::Args),
     Exec(commands::exec::Args),
     Trace(commands::trace::Args),
@@ -55,6 +57,8 @@ fn main() -> ExitCode {
     };
     let status = match command {
         Command::Audit(args) => args.run(),
+        Command::Approve(args) => args.run(),
+        Command::Revoke(args) => args.run(),
         Command::Verify(args) => args.run(),
         Command::Exec(args) => args.run(),
         Command::Trace(args) => args.run(),

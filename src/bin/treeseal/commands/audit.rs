@@ -8,7 +8,7 @@ use crate::progress;
 /// Verify several commands, and show one table
 #[derive(clap::Args)]
 pub struct Args {
-    /// Names on PATH, or paths [default: every well-known command on PATH]
+    /// Names on PATH, or paths [default: every well-known or approved command on PATH]
     #[arg(value_name = "COMMAND")]
     commands: Vec<String>,
     #[command(flatten)]

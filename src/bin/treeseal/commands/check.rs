@@ -13,11 +13,11 @@ use crate::progress;
 use crate::render::changes::Detail;
 use crate::render::report;
 
-/// Verify an install, and compare it with its seal
+/// Hold every approved command on this machine to its approval, or one install to a seal
 #[derive(clap::Args)]
 pub struct Args {
     /// The seal. It supplies the command, the declaration and the options, unless they are given
-    file: PathBuf,
+    file: Option<PathBuf>,
     /// Where the command is now [default: as it was sealed]
     command: Option<String>,
     #[command(flatten)]
@@ -30,7 +30,11 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Outcome {
-        let seal = open_seal(&self.file)?;
+        let Some(file) = &self.file else {
+            let template = self.request.request("")?;
+            return self.output.emit(&progress::watch(&template.progress, || treeseal::check(&template)));
+        };
+        let seal = open_seal(file)?;
         let request = self.request.sealed_request(&seal, self.command.as_deref())?;
         let outcome = progress::watch(&request.progress, || seal.check(&request));
         let report = outcome.as_ref().map_or_else(|refusal| refusal.report(), |verified| verified.report());

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use semver::Version;
+use treeseal::approve::Approve;
 use treeseal::compare::{Install, Npm, Release};
 
 use crate::failure::{Failure, Outcome};
@@ -81,6 +82,14 @@ impl CompareFlags {
     pub fn apply(&self, install: Install) -> Install {
         let install = install.overriding(self.overrides.iter().cloned());
         self.release.iter().cloned().fold(install, Install::as_version)
+    }
+
+    /// Passes them on to an approval.
+    pub fn fill(&self, how: &mut Approve) -> Result<(), Failure> {
+        how.tarballs = self.tarballs()?;
+        how.fetch = (self.fetch || self.tarball.is_empty()).then(|| Duration::from_secs(self.fetch_timeout));
+        (how.overrides, how.release) = (self.overrides.clone(), self.release.clone());
+        Ok(())
     }
 
     /// The fetcher, unless nothing is to be fetched.

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use treeseal::text::printable;
+use treeseal::{Start, Started};
 
 use crate::failure::{Failure, Outcome};
 use crate::flags::{RequestFlags, open_seal};
@@ -41,7 +42,11 @@ impl Args {
         };
         request.trace_guard = self.trace_guard;
         let mut stderr = anstream::stderr();
-        let verdict = seal.map_or_else(|| treeseal::verify(&request), |seal| seal.check(&request));
+        let started = treeseal::start(&request, &Start { seal: seal.as_ref(), require_approval: false });
+        if let Ok(Started { followed: Some(version), .. }) = &started {
+            let _ = writeln!(stderr, "treeseal: approved the update to {}", printable(version));
+        }
+        let verdict = started.map(|started| started.verified);
         for notice in verdict.iter().flat_map(treeseal::Verified::notices) {
             let _ = writeln!(stderr, "treeseal: {notice}");
         }

@@ -1,5 +1,6 @@
 //! One file a command.
 
+pub mod approve;
 pub mod audit;
 pub mod check;
 pub mod compare;
@@ -8,6 +9,7 @@ pub mod exec;
 pub mod explain;
 pub mod generate;
 pub mod plugin;
+pub mod revoke;
 pub mod seal;
 pub mod trace;
 pub mod verify;

@@ -63,7 +63,7 @@ impl Args {
 
 /// A bare name is a folder only if no command has it, so that the working folder cannot stand in for one.
 fn verify(request: &Request) -> Result<Verified, Refusal> {
-    match treeseal::verify(request) {
+    match treeseal::verify_ignoring_approvals(request) {
         Err(refusal)
             if refusal.findings()[0].code == Code::CommandNotFound
                 && refusal.report().chain.is_empty()

@@ -2,16 +2,16 @@
 
 use std::io::{self, Write};
 
-use treeseal::report::Verdict;
+use treeseal::report::{Approval, Verdict};
 use treeseal::text::printable;
-use treeseal::{Audit, Finding, Report};
+use treeseal::{Audit, Audited, Finding, Report};
 
 use super::findings;
 use super::style::{BAD, FAINT, GOOD, NOTICE, paint, size};
 use crate::output::Document;
 
-const HEADINGS: [&str; 6] = ["COMMAND", "PACKAGE", "VERSION", "SIZE", "VERDICT", "REASON"];
-const VERDICT_COLUMN: usize = 4;
+const HEADINGS: [&str; 7] = ["COMMAND", "PACKAGE", "VERSION", "SIZE", "APPROVAL", "VERDICT", "REASON"];
+const VERDICT_COLUMN: usize = 5;
 
 /// A wider cell is shown whole, but does not widen the other rows.
 const MAX_PADDING: usize = 120;
@@ -34,8 +34,8 @@ impl Document for Audit {
             writeln!(out, "{} nothing was found to audit", paint(BAD, "refused:"))?;
             return findings::write(out, &self.findings, 0);
         }
-        let rows: Vec<[String; 6]> = self.commands.iter().map(|it| row(&it.report)).collect();
-        let widths: [usize; 6] = std::array::from_fn(|at| {
+        let rows: Vec<[String; 7]> = self.commands.iter().map(row).collect();
+        let widths: [usize; 7] = std::array::from_fn(|at| {
             let cells = rows.iter().map(|row| row[at].chars().count());
             cells.fold(HEADINGS[at].len(), usize::max).min(MAX_PADDING)
         });
@@ -50,16 +50,7 @@ impl Document for Audit {
             writeln!(out, "{}", cells.join("  ").trim_end())?;
         }
 
-        let mut notes = Vec::new();
-        for command in &self.commands {
-            let name = printable(&command.report.command);
-            let shadows =
-                |path: &String| format!("{name} shadows {}, which was not verified", printable(path));
-            notes.extend(command.shadowed.iter().map(shadows));
-        }
-        if !self.passed() {
-            notes.push("`treeseal verify COMMAND` shows every reason for a refusal, with its remedy".into());
-        }
+        let notes = notes(self);
         if !notes.is_empty() {
             writeln!(out)?;
         }
@@ -67,15 +58,56 @@ impl Document for Audit {
     }
 }
 
-fn row(report: &Report) -> [String; 6] {
+/// What the table has no room for. It ends with what to do.
+fn notes(audit: &Audit) -> Vec<String> {
+    let mut notes = Vec::new();
+    for Audited { report, name, shadowed, .. } in &audit.commands {
+        let (is_direct, name) = (*name == report.command, printable(name));
+        notes.extend(shadowed.iter().map(|path| printable(path)).map(|path| match is_direct {
+            true => format!("{name} shadows {path}, which was not verified"),
+            false => {
+                format!("{name} was verified at {}, and not at {path} on PATH", printable(&report.command))
+            }
+        }));
+    }
+    let named = |chosen: fn(&Audited) -> bool| {
+        let names =
+            Vec::from_iter(audit.commands.iter().filter(|it| chosen(it)).map(|it| printable(&it.name)));
+        (!names.is_empty()).then(|| names.join(", "))
+    };
+    let rewritable = named(|it| it.approval_rewritable);
+    notes.extend(rewritable.map(|names| format!("this user could rewrite the approval of {names}")));
+    let unapproved = named(|it| it.report.passed() && it.report.approval == Some(Approval::None));
+    notes.extend(
+        unapproved
+            .map(|names| format!("an edit to {names} would go unnoticed until you run `treeseal approve`")),
+    );
+    if !audit.passed() {
+        notes.push("`treeseal verify COMMAND` shows every reason for a refusal".into());
+    }
+    for Audited { report, name, .. } in &audit.commands {
+        notes.extend(report.findings.first().map(|Finding { path, message, help, .. }| {
+            format!("{}: {}: {}. {}", printable(name), printable(path), printable(message), printable(help))
+        }));
+    }
+    notes
+}
+
+fn row(Audited { report, name, .. }: &Audited) -> [String; 7] {
     let owner = report.packages.first().filter(|_| !report.matched_by_name_only);
     let or_dash = |text: Option<&str>| printable(text.unwrap_or("-"));
     let native = report.matched_by_name_only.then_some("(matched by name alone)");
     [
-        printable(&report.command),
+        printable(name),
         or_dash(owner.and_then(|owner| owner.name.as_deref()).or(native)),
         or_dash(owner.and_then(|owner| owner.version.as_deref())),
         or_dash((report.file_count > 0).then(|| size(report.total_bytes)).as_deref()),
+        match report.approval {
+            Some(Approval::Approved) => "approved",
+            Some(Approval::Changed) => "changed",
+            _ => "none",
+        }
+        .into(),
         if report.passed() { "verified" } else { "refused" }.into(),
         report.findings.first().map(|finding| finding.code.to_string()).unwrap_or_default(),
     ]

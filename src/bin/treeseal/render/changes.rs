@@ -39,16 +39,23 @@ pub fn write(out: &mut dyn Write, changes: &Changes, Detail { all }: Detail) -> 
         ("New install scripts", everywhere(install_scripts)),
         ("Interpreter and settings", properties.collect()),
     ];
-    for (title, items) in sections.iter().filter(|(_, items)| !items.is_empty()) {
-        writeln!(out, "\n{} ({})", paint(STRONG, title), grouped(items.len() as u64))?;
-        items.iter().take(limit).try_for_each(|item| writeln!(out, "  {item}"))?;
-        if items.len() > limit {
-            writeln!(out, "  {}", more(items.len() - limit))?;
-        }
-    }
+    sections.iter().try_for_each(|(title, items)| section(out, title, items, Detail { all }))?;
     if !few {
         let files: usize = changes.packages.iter().map(|package| package.files.len()).sum();
         writeln!(out, "\n{} differ. `--all` or `--json` lists them.", count(files, "path"))?;
+    }
+    Ok(())
+}
+
+/// A title and its items, unless there are none.
+pub fn section(out: &mut dyn Write, title: &str, items: &[String], Detail { all }: Detail) -> io::Result<()> {
+    let limit = if all { usize::MAX } else { SHORT_LIST };
+    if !items.is_empty() {
+        writeln!(out, "\n{} ({})", paint(STRONG, title), grouped(items.len() as u64))?;
+    }
+    items.iter().take(limit).try_for_each(|item| writeln!(out, "  {item}"))?;
+    if items.len() > limit {
+        writeln!(out, "  {}", more(items.len() - limit))?;
     }
     Ok(())
 }

@@ -6,6 +6,7 @@ pub mod comparison;
 pub mod cyclonedx;
 pub mod findings;
 pub mod report;
+pub mod review;
 pub mod sarif;
 pub mod style;
 pub mod trace;

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use treeseal::report::{Kind, Role, Verdict};
+use treeseal::report::{Approval, Kind, Role, Verdict};
 use treeseal::text::printable;
 use treeseal::{Finding, Report};
 
@@ -86,6 +86,9 @@ fn rows(report: &Report) -> Vec<(&'static str, String)> {
     }
     rows.extend(report.widened.iter().map(|it| ("widened", format!("by {it}"))));
     rows.extend(report.ignored.iter().map(|it| ("ignored", format!("{it}, a relative path; seal again"))));
+    if report.approval == Some(Approval::Approved) {
+        rows.extend(report.approval_file.iter().map(|file| ("approval", printable(file))));
+    }
     rows.extend(report.digest.map(|digest| ("digest", digest.to_string())));
     rows.extend(report.fingerprint.map(|fingerprint| ("fingerprint", fingerprint.to_string())));
     rows

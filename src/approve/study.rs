@@ -1,0 +1,248 @@
+//! Verifies, compares and fills in the review.
+
+use super::pending::{self, Pending};
+use super::review::{Review, RuntimeReview};
+use super::{Approve, history};
+use crate::compare::{Comparison, Install, Npm, Status};
+use crate::examine::Form;
+use crate::model::code::Code;
+use crate::model::finding::Finding;
+use crate::model::name::PackageName;
+use crate::model::path;
+use crate::model::report::Verdict;
+use crate::model::request::Request;
+use crate::model::text::printable;
+use crate::parse::bin::Bin;
+use crate::seal::Seal;
+use crate::trust::command::{self, Binding, Glance};
+use crate::trust::folder::{Place, homeless};
+use crate::trust::record::{Head, Release, Runtime};
+use crate::trust::shelf::Stored;
+use crate::trust::{self, Trust, TrustError, hold};
+use crate::verify::{Refusal, Verified};
+
+/// With `for_a_person`, the review has release times.
+pub(super) fn study(request: &Request, how: &Approve, for_a_person: bool) -> Result<Review, TrustError> {
+    let trust = Place::of(request).and_then(|place| Trust::at(&place.ok_or_else(homeless)?));
+    let prepared = trust.and_then(|trust| Ok((terms(trust.as_ref(), request, how)?, trust)));
+    let (terms, trust) = match prepared {
+        Ok(prepared) => prepared,
+        Err(finding) => return Ok(Review::of(Refusal::unexamined(request, finding).report())),
+    };
+    let install = match Install::examine(&terms) {
+        Ok(install) => {
+            how.release.iter().cloned().fold(install.overriding(how.overrides.clone()), Install::as_version)
+        }
+        Err(refusal) => return Ok(Review::of(refusal.report())),
+    };
+    let verified = install.verified();
+    let package = verified.declaration().expect("a command has a declaration").package_name.clone();
+    let shelf = trust.as_ref().map(|trust| trust.releases(&package)).transpose()?;
+    let same = shelf.as_ref().and_then(|shelf| shelf.find::<Release>(verified.digest()).ok().flatten());
+
+    let mut review = Review::of(verified.report());
+    review.version = install.version().or_else(|| same.as_ref()?.head.version.clone());
+    review.was_revoked = shelf.as_ref().is_some_and(|shelf| shelf.is_revoked(review.version.as_deref()));
+    review.already_approved = same.is_some();
+    let previous = same.or_else(|| shelf.as_ref()?.nearest(review.version.as_deref()));
+    let inherited = previous.as_ref().filter(|_| !how.fresh).and_then(|previous| previous.head.follow);
+    let is_signed = how.sign.is_some() || trust.as_ref().is_some_and(|trust| trust.signers.is_some());
+    review.follow = how.follow.unwrap_or(inherited.filter(|_| !is_signed));
+    if is_signed && review.follow.is_some() {
+        return Err(TrustError::new(
+            "`--follow` cannot be signed: a start has no key to approve a release with",
+        ));
+    }
+
+    let binding = binding(request, how, verified, &package)?;
+    (review.name, review.program) =
+        binding.clone().map_or((None, None), |(name, it)| (Some(name), it.program));
+    let seal = Seal::of(verified).apart("");
+    review.options = seal.options().clone();
+    let runtime = runtime(trust.as_ref(), verified, &mut review)?;
+    let is_bound = |(name, new): &(String, Binding)| {
+        trust.as_ref().is_some_and(|trust| trust.binding(name).is_ok_and(|old| old.as_ref() == Some(new)))
+    };
+    let has_same_terms = |Stored { head, .. }: &Stored<Release>| {
+        (Some(&head.declaration), &head.options, head.follow)
+            == (verified.declaration(), &review.options, review.follow)
+    };
+    let is_settled = review.already_approved
+        && previous.as_ref().is_some_and(has_same_terms)
+        && review.runtime.as_ref().is_none_or(|runtime| runtime.already_approved)
+        && binding.as_ref().is_none_or(is_bound)
+        && how.sign.is_none();
+    if let Some(trust) = trust.as_ref().filter(|it| it.signers.is_some() && how.sign.is_none() && !is_settled)
+    {
+        return Err(pending::unsigned(trust));
+    }
+
+    // An unsigned file is no ground for a signature: whoever wrote it need not have compared anything.
+    let is_vouched = how.sign.is_none() || trust.as_ref().is_some_and(|trust| trust.signers.is_some());
+    match previous {
+        Some(same) if review.already_approved && is_vouched => review.unpublished = same.head.unpublished,
+        previous => {
+            if let Some(previous) = previous.filter(|_| !review.already_approved) {
+                review.changes = Some(previous.seal()?.apart("").diff(&seal));
+                review.previous = Some(previous.head.version.unwrap_or_else(|| "unknown".into()));
+            }
+            let npm =
+                how.fetch.map(|deadline| Npm::new(&install).map(|npm| npm.deadline(deadline))).transpose();
+            let npm = npm.map_err(|error| TrustError::new(format!("no scratch folder for npm: {error}")))?;
+            let approve = trust::approve_line(request, trust.as_ref(), &flags_to_accept(request));
+            compare(&install, npm.as_ref(), how, &approve, &mut review)?;
+            if for_a_person && review.verdict == Verdict::Verified {
+                history::add(&install, npm.as_ref(), how, &mut review);
+            }
+        }
+    }
+
+    if review.verdict == Verdict::Verified {
+        let needs_runtime =
+            how.sign.is_some() || review.runtime.as_ref().is_some_and(|it| !it.already_approved);
+        review.pending = Some(Box::new(Pending {
+            verified: install.into_verified(),
+            version: review.version.clone(),
+            follow: review.follow,
+            unpublished: review.unpublished.clone(),
+            runtime: runtime.filter(|_| needs_runtime),
+            binding,
+            sign: how.sign.clone(),
+            is_settled,
+        }));
+    }
+    Ok(review)
+}
+
+/// The request, with what it leaves out taken from the last approved release.
+pub(super) fn terms(trust: Option<&Trust>, request: &Request, how: &Approve) -> Result<Request, Finding> {
+    let Some(trust) = trust else { return Ok(request.clone()) };
+    let request = command::redirected(&trust.enter(request)?).into_owned();
+    if how.fresh {
+        return Ok(request);
+    }
+    let mut glance = Glance::at(&request);
+    // A damaged file of a command's name is what this is to mend.
+    let Some(shelf) = hold::expected(trust, &request, glance.as_mut()).ok().flatten() else {
+        return Ok(request);
+    };
+    let version =
+        glance.zip(shelf.package.as_ref()).and_then(|(mut glance, package)| glance.version(package));
+    Ok(match shelf.nearest(version.as_deref()) {
+        Some(nearest) => nearest.head.terms_for(&request),
+        None => hold::undeclared(&request, &shelf),
+    })
+}
+
+/// The command's name, and what that is to stand for.
+fn binding(
+    request: &Request,
+    how: &Approve,
+    verified: &Verified,
+    package: &PackageName,
+) -> Result<Option<(String, Binding)>, TrustError> {
+    if let Some(name) = how.name.as_deref().filter(|name| !command::is_name(name)) {
+        return Err(TrustError::new(format!("`{}` cannot be a command's name", printable(name))));
+    }
+    let spelt = path::basename(&request.command);
+    let name = match &verified.subject().form {
+        _ if !request.command.contains('/') => Some(spelt.to_owned()),
+        Form::Script { owner, .. } => match &owner.manifest.bin {
+            Bin::Targets(targets) if !targets.contains_key(spelt) => {
+                let entrypoint = verified.subject().entrypoint();
+                targets.iter().find(|(_, target)| **target == *entrypoint).map(|(name, _)| name.clone())
+            }
+            _ => Some(spelt.to_owned()),
+        },
+        _ => Some(spelt.trim_end_matches(".exe").to_owned()),
+    };
+    let Some(name) = how.name.clone().or(name).filter(|name| command::is_name(name)) else { return Ok(None) };
+
+    let by_name = Request { command: name.clone(), ..verified.request().clone() };
+    let examined = &verified.request().command;
+    let program = (examined.contains('/') && !command::leads_into(&by_name, package)).then(|| {
+        let program = crate::resolve::locate(examined, request).unwrap_or_default();
+        let program: std::path::PathBuf = program.components().collect();
+        // The same file then serves a user of any name.
+        match request
+            .var("HOME")
+            .filter(|home| home.len() > 1)
+            .and_then(|home| program.strip_prefix(home).ok())
+        {
+            Some(inside) => format!("~/{}", inside.display()),
+            None => program.display().to_string(),
+        }
+    });
+    Ok(Some((name, Binding { package: package.clone(), program })))
+}
+
+fn runtime(
+    trust: Option<&Trust>,
+    verified: &Verified,
+    review: &mut Review,
+) -> Result<Option<Runtime>, Finding> {
+    let evidence = verified.evidence();
+    let Some(runtime) = Runtime::of(evidence) else { return Ok(None) };
+    let shelf = trust.map(Trust::runtimes).transpose()?;
+    let stored = shelf.as_ref().and_then(|shelf| shelf.find::<Runtime>(runtime.digest()).ok().flatten());
+    let already_approved = stored.is_some();
+    let runtime = stored.map_or_else(|| runtime.with_version(evidence), |stored| stored.head);
+    review.runtime = evidence.hashed.runtime().next().map(|file| RuntimeReview {
+        description: runtime.words(),
+        path: file.real.to_string(),
+        already_approved,
+        approved_versions: shelf.map(|shelf| shelf.versions()).unwrap_or_default(),
+    });
+    Ok(Some(runtime))
+}
+
+fn flags_to_accept(request: &Request) -> String {
+    let package =
+        request.declaration.as_ref().map(|it| crate::model::text::shell_word(it.package_name.as_str()));
+    format!("{} --accept-unpublished", package.map(|it| format!(" --package {it}")).unwrap_or_default())
+}
+
+fn compare(
+    install: &Install,
+    npm: Option<&Npm>,
+    how: &Approve,
+    approve: &str,
+    review: &mut Review,
+) -> Result<(), TrustError> {
+    let comparison = match npm {
+        Some(npm) => install.compare_fetching(&how.tarballs, |releases| (how.fetch_with)(npm, releases)),
+        None => install.compare(&how.tarballs),
+    };
+    let comparison = comparison.map_err(TrustError::new)?;
+    let is_difference = |finding: &Finding| finding.code == Code::UnpublishedContent;
+    if comparison.verdict == Verdict::Verified
+        || (how.accept_unpublished && comparison.findings.iter().all(is_difference))
+    {
+        review.unpublished = unpublished(&comparison);
+    } else {
+        (review.verdict, review.report) = (Verdict::Refused, comparison.report.clone());
+        review.findings.clone_from(&comparison.findings);
+        for finding in review.findings.iter_mut().filter(|finding| is_difference(finding)) {
+            finding.help = format!("{} To approve it as it is, {approve}.", finding.help);
+        }
+    }
+    review.comparison = Some(comparison);
+    Ok(())
+}
+
+/// Each differing path, and each package or file that could not be matched with a release.
+fn unpublished(comparison: &Comparison) -> Vec<String> {
+    let mut paths = Vec::new();
+    let differing = || comparison.packages.iter().filter(|package| package.status != Status::Identical);
+    for package in differing() {
+        let [name, version] = [&package.name, &package.version].map(|it| it.as_deref().unwrap_or("unknown"));
+        paths.extend(package.changes.iter().map(|change| format!("{name}@{version}/{}", change.path)));
+        paths.extend((package.status != Status::Different).then(|| format!("{name}@{version}")));
+    }
+    let is_named =
+        |finding: &&Finding| differing().any(|package| path::within(&package.path, &finding.path).is_some());
+    paths.extend(comparison.findings.iter().filter(|it| !is_named(it)).map(|finding| finding.path.clone()));
+    paths.sort();
+    paths.dedup();
+    paths
+}

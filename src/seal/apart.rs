@@ -1,0 +1,31 @@
+//! A seal of an install apart from its runtime, as an approval holds it.
+
+use super::{Seal, SealedRuntime, diff};
+use crate::examine::Examination;
+
+impl Seal {
+    /// The same on every machine that has this install, however its command was spelt.
+    #[cfg(feature = "npm")]
+    pub(crate) fn apart(self, command: &str) -> Self {
+        Self { command: command.to_owned(), runtime: SealedRuntime::default(), ..self }
+    }
+
+    #[cfg(feature = "npm")]
+    pub(crate) fn options(&self) -> &crate::model::options::Options {
+        &self.options
+    }
+
+    /// Holds what was examined to this seal, whatever its runtime, and leaves the finding to the
+    /// caller. Gives the differences in a few words, if there are any.
+    pub(crate) fn judge_install(mut self, examination: &mut Examination) -> Option<String> {
+        self.runtime = examination.evidence.as_ref().map(SealedRuntime::of).unwrap_or_default();
+        let findings = std::mem::take(&mut examination.findings);
+        self.judge(examination);
+        let is_equal = std::mem::replace(&mut examination.findings, findings).is_empty();
+        if is_equal {
+            examination.inquiry.changes = None;
+            return None;
+        }
+        Some(examination.inquiry.changes.as_ref().map_or_else(|| "its files".into(), diff::few_words))
+    }
+}
