@@ -35,7 +35,10 @@ impl Start<'_> {
     /// # Errors
     /// Whatever cannot be established is a [`Refusal`].
     pub fn verify(&self, request: &Request) -> Result<Verified, Refusal> {
-        conclude(self.examine(request))
+        match self.seal {
+            Some(seal) if seal.is_of_folder() && !self.require_approval => seal.check(request),
+            _ => conclude(self.examine(request)),
+        }
     }
 
     fn examine(&self, request: &Request) -> Examination {

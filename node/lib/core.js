@@ -12,8 +12,8 @@ import { RefusalError } from "./refusal.js";
  */
 function submit(action, request) {
   if (typeof request !== "object" || request === null) throw new TypeError("the request must be an object, such as { command }");
-  const { command, runtimeArtifact, seal, env = process.env, cwd = ".", signal, ...options } = request;
-  return run({ action, command, runtimeArtifact, seal, env, cwd: resolve(cwd), options }, signal);
+  const { command, runtimeArtifact, seal, trust, requireApproval, env = process.env, cwd = ".", signal, ...options } = request;
+  return run({ action, command, runtimeArtifact, seal, trust: trust && resolve(trust), requireApproval, env, cwd: resolve(cwd), options }, signal);
 }
 
 /**
@@ -51,4 +51,39 @@ export async function mintAuthority(backend, overrides = {}) {
 /** @type {typeof api.revalidateAuthority} */
 export async function revalidateAuthority(authority, backend, overrides = {}) {
   return submit({ revalidate: { backendId: backend.id, authority } }, backendRequest(backend, overrides));
+}
+
+/** The fields of `approve` that say how to approve, rather than what to verify. */
+const APPROVAL_FIELDS = [
+  "tarballs", "fetch", "fetchTimeout", "overrides", "release", "acceptUnpublished",
+  "follow", "minAge", "sign", "name", "fresh", "diff", "dryRun", "expect",
+];
+
+/** @type {typeof api.approve} */
+export async function approve(request) {
+  const fields = Object.entries(request);
+  const how = Object.fromEntries(fields.filter(([key]) => APPROVAL_FIELDS.includes(key)));
+  const what = Object.fromEntries(fields.filter(([key]) => !APPROVAL_FIELDS.includes(key)));
+  return submit({ approve: how }, /** @type {api.Request} */ (what));
+}
+
+/** @type {typeof api.revoke} */
+export async function revoke({ version, ...request }) {
+  return submit({ revoke: { version } }, request);
+}
+
+/** @type {typeof api.audit} */
+export async function audit({ commands = [], ...request } = {}) {
+  return submit({ audit: { commands } }, { ...request, command: "" });
+}
+
+/** @type {typeof api.check} */
+export async function check(request = {}) {
+  return submit("check", { ...request, command: "" });
+}
+
+/** @type {typeof api.approvedCommands} */
+export async function approvedCommands(request = {}) {
+  const { commands } = await submit("approvedCommands", { ...request, command: "" });
+  return commands;
 }

@@ -10,7 +10,9 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use treeseal::authority::{Authority, Backend, Lapse};
 use treeseal::text::printable;
-use treeseal::{Declaration, Overrides, Progress, Refusal, Request, Seal, Verified};
+use treeseal::{Declaration, Overrides, Progress, Refusal, Request, Seal, Start, Verified, trust};
+
+use crate::approval::Approval;
 
 /// A job that cannot be started. A refusal is an answer, not an error.
 type Unusable = Box<dyn Error>;
@@ -22,6 +24,9 @@ struct Job {
     command: Option<String>,
     runtime_artifact: Option<Declaration>,
     seal: Option<String>,
+    trust: Option<PathBuf>,
+    #[serde(default)]
+    require_approval: bool,
     env: BTreeMap<String, String>,
     cwd: PathBuf,
     /// Only the options that the caller gave. A seal supplies the rest.
@@ -40,6 +45,15 @@ enum Action {
         backend_id: String,
         authority: Authority,
     },
+    Approve(Approval),
+    Revoke {
+        version: Option<String>,
+    },
+    Audit {
+        commands: Vec<String>,
+    },
+    Check,
+    ApprovedCommands,
     /// Lets the tests see what a panic does.
     #[cfg(debug_assertions)]
     Panic,
@@ -51,16 +65,26 @@ pub(crate) fn answer(job: &str, progress: &Arc<Progress>) -> Result<Value, Unusa
     let mut request = job.request(seal.as_ref())?;
     request.progress = Arc::clone(progress);
 
-    let check = || seal.as_ref().map_or_else(|| treeseal::verify(&request), |seal| seal.check(&request));
+    let demands = Start { seal: seal.as_ref(), require_approval: job.require_approval };
+    if job.require_approval && !matches!(job.action, Action::Verify | Action::Handoff) {
+        return Err("only `verify` and `handoff` take `requireApproval`".into());
+    }
     let backend = |id| Backend { id, declaration: job.runtime_artifact };
     let answer = match job.action {
-        Action::Verify => check().map(|verified| json!({ "report": verified.report() })),
-        Action::Handoff => check().and_then(|verified| handoff(&verified)),
+        Action::Verify => demands.verify(&request).map(|verified| json!({ "report": verified.report() })),
+        Action::Handoff => treeseal::start(&request, &demands).and_then(|started| handoff(&started.verified)),
         Action::Mint { backend_id } => {
             Authority::mint(&backend(backend_id), &request).map(|authority| json!({ "authority": authority }))
         }
         Action::Revalidate { backend_id, authority } => {
             Ok(revalidation(authority.revalidate(&backend(backend_id), &request)))
+        }
+        Action::Approve(approval) => Ok(approval.answer(&request)?),
+        Action::Revoke { version } => Ok(json!(trust::revoke(&request, version.as_deref())?)),
+        Action::Audit { commands } => Ok(json!(treeseal::audit(&commands, &request))),
+        Action::Check => Ok(json!(treeseal::check(&request))),
+        Action::ApprovedCommands => {
+            Ok(json!({ "commands": trust::commands(&request).map_err(|finding| finding.to_string())? }))
         }
         #[cfg(debug_assertions)]
         Action::Panic => panic!("as the test asked"),
@@ -77,6 +101,7 @@ impl Job {
         };
         request.command = self.command.clone().unwrap_or(request.command);
         request.declaration = self.runtime_artifact.clone().or(request.declaration);
+        request.trust.clone_from(&self.trust);
         request.options.amend(&read::<Overrides>(self.options.clone())?);
         Ok(request)
     }

@@ -6,6 +6,7 @@
 #[cfg(not(panic = "unwind"))]
 compile_error!("the addon needs `panic = \"unwind\"`: an abort would end the host.");
 
+mod approval;
 mod job;
 mod lines;
 

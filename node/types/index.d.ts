@@ -33,6 +33,8 @@ export interface Context {
   env?: Readonly<Record<string, string | undefined>>;
   /** By default, `process.cwd()`. */
   cwd?: string;
+  /** The trust folder. By default `/etc/treeseal` if it is one, else the one in the home folder that `env` names. */
+  trust?: string;
   /** An abort rejects the call at once, with the signal's reason, and stops its reading. */
   signal?: AbortSignal;
 }
@@ -44,6 +46,8 @@ interface Subject {
   runtimeArtifact?: RuntimeArtifact;
   /** A file written by `treeseal seal`. The install must equal it, and it supplies whatever the request leaves out. */
   seal?: string;
+  /** Refuse a package that was never approved. */
+  requireApproval?: boolean;
 }
 
 export type Request = Subject & ({ command: string } | { seal: string }) & Options & Context;
@@ -107,7 +111,11 @@ interface Description {
     systemLibraries: string[];
     allowLoad: string[];
   };
-  /** Only when the request has a seal. */
+  /** How it stands to its package's approvals. `changed` is always a refusal. */
+  approval?: "approved" | "changed" | "none";
+  /** The file of the approval that it matches, or is nearest to. */
+  approvalFile?: string;
+  /** How it differs from the request's seal, or from that approval. */
   changes?: SealChanges;
   /** What the request's options allow that those of the seal or approval do not. */
   widened?: { option: string; value: string }[];
@@ -181,6 +189,105 @@ export type Revalidation =
   | { status: "changed"; changes: Change[]; report: VerifiedReport }
   | { status: "refused"; changes: []; report: RefusedReport };
 
+/** The counterparts of the flags of `treeseal approve`. Paths are relative to `cwd`. */
+export interface ApproveRequest extends Options, Context {
+  command: string;
+  runtimeArtifact?: RuntimeArtifact;
+  /** Published tarballs. With any, nothing is fetched unless `fetch` is true. */
+  tarballs?: readonly string[];
+  fetch?: boolean;
+  /** In seconds. */
+  fetchTimeout?: number;
+  /** Each a `name@version` that your own `overrides` chose. */
+  overrides?: readonly string[];
+  /** The version of a lone native executable, where its path does not say. */
+  release?: string;
+  acceptUnpublished?: boolean;
+  /** By default, as the last approved release does. */
+  follow?: boolean;
+  /** In seconds. */
+  minAge?: number;
+  /** A key for `ssh-keygen`. */
+  sign?: string;
+  /** The command's name, where `command` is a path. */
+  name?: string;
+  /** Take nothing from the last approved release. */
+  fresh?: boolean;
+  /** Add the changed text to the review. */
+  diff?: boolean;
+  /** Review, and record nothing. */
+  dryRun?: boolean;
+  /** The `report.fingerprint` of a dry run. If the install or its runtime is another, the call rejects. */
+  expect?: Digest;
+}
+
+/** What `treeseal approve COMMAND --json` prints. */
+export interface Review {
+  schema: 1;
+  /** Whether it can be approved. */
+  verdict: "verified" | "refused";
+  recorded: boolean;
+  /** The approval's file, once it is recorded. */
+  file: string | null;
+  name: string | null;
+  /** The real program that stands for `name`, where `PATH` leads to a dispatcher. */
+  program: string | null;
+  version: string | null;
+  /** The version of the last approved release, which `changes` are against. */
+  previous: string | null;
+  alreadyApproved: boolean;
+  wasRevoked: boolean;
+  /** `release` is `name@version`, and `time` is in seconds since 1970. */
+  published: { release: string; time: number }[];
+  changes: SealChanges | null;
+  diffs: {
+    against: string;
+    diff: { files: { path: string; change: "added" | "removed" | "changed"; hunks: string; omitted?: string }[] } | null;
+    problem: string | null;
+  }[];
+  /** What `treeseal compare --json` prints. Bytes that are approved already are not compared again. */
+  comparison: Record<string, unknown> | null;
+  /** What differs from the published packages, and is accepted. */
+  unpublished: string[];
+  runtime: { description: string; path: string; alreadyApproved: boolean; approvedVersions: string[] } | null;
+  options: Record<string, unknown>;
+  follow: { minAge: number } | null;
+  findings: Finding[];
+  report: Report;
+}
+
+export interface Revoked {
+  /** The package, or `node` for the runtimes. */
+  package: string;
+  versions: string[];
+  remaining: string[];
+}
+
+/** What `treeseal audit --json` and `treeseal check --json` print. */
+export interface Audit {
+  schema: 1;
+  /** Verified only if there is a command, and every one is. */
+  verdict: "verified" | "refused";
+  commands: (Report & {
+    /** What was asked about. `command` is the approved program instead, where `PATH` leads to a dispatcher. */
+    name: string;
+    /** Other programs of the same name on `PATH`. They were not verified. */
+    shadowed: string[];
+    /** Whether the running user could rewrite its approval. */
+    approvalRewritable: boolean;
+  })[];
+  /** Why there is no command. */
+  findings: Finding[];
+}
+
+export interface ApprovedCommand {
+  name: string;
+  package: string;
+  /** Its real program, where `PATH` leads to a dispatcher or a wrapper. */
+  program: string | null;
+  installed: boolean;
+}
+
 /** A refusal, from a call that has nothing to return without a verified install. */
 export class RefusalError extends Error {
   constructor(report: RefusedReport);
@@ -192,6 +299,21 @@ export function verify(request: Request): Promise<Report>;
 
 /** Verifies a command and says how to start it. A refusal rejects with a {@link RefusalError}. */
 export function handoff(request: Request): Promise<Handoff>;
+
+/** Verifies a command, compares it with what was published, and records its approval. It asks nobody. A refusal is a review. */
+export function approve(request: ApproveRequest): Promise<Review>;
+
+/** Withdraws one version, or all. `command` may also be a package's name, or `node` for the runtimes. */
+export function revoke(request: { command: string; version?: string } & Context): Promise<Revoked>;
+
+/** Verifies the given commands, or every well-known or approved command that is installed. */
+export function audit(request?: { commands?: readonly string[] } & Options & Context): Promise<Audit>;
+
+/** Holds every approved command that is installed to its approval. Finding none is a refusal. */
+export function check(request?: Context): Promise<Audit>;
+
+/** The commands that the trust folder names. Nothing is verified. */
+export function approvedCommands(request?: Context): Promise<ApprovedCommand[]>;
 
 /** Verifies a backend against its own declaration. A refusal rejects with a {@link RefusalError}. */
 export function mintAuthority(backend: Backend, overrides?: Overrides): Promise<Authority>;

@@ -15,6 +15,11 @@ impl Seal {
         &self.options
     }
 
+    /// A folder is no package, and has no approval.
+    pub(crate) fn is_of_folder(&self) -> bool {
+        self.declaration.is_none()
+    }
+
     /// Holds what was examined to this seal, whatever its runtime, and leaves the finding to the
     /// caller. Gives the differences in a few words, if there are any.
     pub(crate) fn judge_install(mut self, examination: &mut Examination) -> Option<String> {
