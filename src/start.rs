@@ -44,7 +44,10 @@ impl Start<'_> {
     fn examine(&self, request: &Request) -> Examination {
         let mut examination = hold::examine(request, &mut SharedRuntime::new());
         if let Some(seal) = self.seal {
+            let widened = std::mem::take(&mut examination.inquiry.widened);
             seal.judge(&mut examination);
+            let by_seal = &mut examination.inquiry.widened;
+            by_seal.extend(Vec::from_iter(widened.into_iter().filter(|it| !by_seal.contains(it))));
         }
         let is_unapproved = examination.inquiry.held.as_ref().is_none_or(|it| it.approval == Approval::None);
         if self.require_approval && is_unapproved && examination.inquiry.resolved.is_some() {

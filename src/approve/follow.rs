@@ -135,7 +135,7 @@ fn require_only_published_changes(review: &Review) -> Result<(), String> {
         return Err("its runtime is not approved".into());
     }
     let mut changed = review.changes.iter().flat_map(|changes| &changes.packages);
-    match changed.find(|package| package.root.starts_with('+')).filter(|_| !review.options.cover.is_empty()) {
+    match changed.find(|package| package.root.starts_with('+')) {
         Some(package) => Err(format!("the covered folder {} changed too", &package.root[1..])),
         None => Ok(()),
     }

@@ -33,6 +33,7 @@ impl Pending {
         check: impl FnOnce(&Trust) -> Result<(), TrustError>,
     ) -> Result<String, TrustError> {
         let Self { verified, version, follow, unpublished, runtime, binding, sign, .. } = self;
+        let verified = verified.unpack().map_err(TrustError::new)?;
         let request = verified.request();
         let declaration = verified.declaration().expect("a command has a declaration").clone();
         let name = binding.as_ref().map_or(declaration.package_name.as_str(), |(name, _)| name);

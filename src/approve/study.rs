@@ -83,7 +83,7 @@ pub(super) fn study(request: &Request, how: &Approve, for_a_person: bool) -> Res
         Some(same) if review.already_approved && is_vouched => review.unpublished = same.head.unpublished,
         previous => {
             if let Some(previous) = previous.filter(|_| !review.already_approved) {
-                review.changes = Some(previous.seal()?.apart("").diff(&seal));
+                review.changes = Some(previous.seal()?.apart("").without_unpacked().diff(&seal));
                 review.previous = Some(previous.head.version.unwrap_or_else(|| "unknown".into()));
             }
             let npm =

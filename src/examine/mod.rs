@@ -73,7 +73,7 @@ impl Inquiry {
             resolved: None,
             declaration: None,
             changes: None,
-held: None,
+            held: None,
             vouched: Vec::new(),
             widened: Vec::new(),
             ignored: Vec::new(),

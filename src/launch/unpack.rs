@@ -142,6 +142,8 @@ impl Verified {
             vouched.extend(examination.evidence.as_ref().map(|evidence| evidence.digest));
         }
         examination.inquiry.vouched = vouched;
+        examination.inquiry.held.clone_from(&self.inquiry().held);
+        examination.inquiry.widened.clone_from(&self.inquiry().widened);
         let after = conclude(examination)?;
         let [before, now] = [self, &after].map(|it| {
             let runtime: Vec<_> = it.evidence().hashed.runtime().map(|file| file.digest).collect();

@@ -15,6 +15,14 @@ impl Seal {
         &self.options
     }
 
+    /// Without the program that the command unpacks, which is made only once it is approved.
+    #[cfg(feature = "npm")]
+    pub(crate) fn without_unpacked(mut self) -> Self {
+        self.digest = self.installed_digest();
+        self.inventory.roots.retain(|root| !root.is_unpacked());
+        self
+    }
+
     /// A folder is no package, and has no approval.
     pub(crate) fn is_of_folder(&self) -> bool {
         self.declaration.is_none()

@@ -77,6 +77,9 @@ impl Judge<'_> {
             }
             examination.findings.merge(findings);
         }
+        let given = examination.inquiry.request.anchored_options();
+        examination.inquiry.widened =
+            release.map(|it| it.head.options.widened_by(&given)).unwrap_or_default();
         examination.inquiry.held = Some(held);
     }
 
@@ -88,6 +91,7 @@ impl Judge<'_> {
     ) -> Result<(), Finding> {
         let evidence = examination.evidence.as_ref().expect("only evidence is judged");
         if release.is_some_and(|release| release.head.digest == evidence.digest) {
+            examination.inquiry.vouched.push(evidence.digest);
             return Ok(());
         }
         let (digest, place) = (evidence.digest, evidence.hashed.roots[0].place());
