@@ -82,7 +82,7 @@ pub mod trust;
 mod verify;
 
 pub use audit::{Audit, Audited, audit, check};
-pub use launch::handoff::Handoff;
+pub use launch::handoff::{Handoff, StartError};
 pub use model::approval::Standing;
 pub use model::code::{Code, Rule};
 pub use model::declaration::{Declaration, InvalidDeclaration};

@@ -36,7 +36,6 @@ pub(crate) struct Hashed {
 /// An interpreter or a library.
 pub(crate) struct HashedFile {
     pub real: RealPath,
-    #[allow(dead_code, reason = "the load guard is to read it")]
     pub stamp: Stamp,
     pub digest: Digest,
 }

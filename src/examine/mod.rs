@@ -14,7 +14,7 @@ mod evidence;
 mod read;
 mod subject;
 
-pub(crate) use self::evidence::{Evidence, HashedFile};
+pub(crate) use self::evidence::{Evidence, Hashed, HashedFile};
 pub(crate) use self::read::SharedRuntime;
 pub(crate) use self::subject::{Form, Subject};
 use crate::fs::{Trail, Workers, Writers};

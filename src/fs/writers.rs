@@ -41,6 +41,11 @@ impl Writers {
         }
     }
 
+    /// Does not trust this user either.
+    pub(crate) fn of_root() -> Self {
+        Self { user: ROOT, ..Self::default() }
+    }
+
     /// Refuses a path that others can write to. `file` is that path, if it is open.
     pub(crate) fn check(&self, real: &Path, file: Option<&File>, stamp: &Stamp) -> Result<(), Finding> {
         let refuse = |who: String, command: String| {

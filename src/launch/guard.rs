@@ -1,64 +1,94 @@
-//! The Node flags that start a command under the load guard.
+//! The Node flag that starts a command under the load guard.
 //!
-//! The guard travels inside an `--import data:` argument, so there is no file for another user to
-//! alter, no folder that must be writable, and nothing to clean up.
+//! The flag holds a small script and a ticket. The ticket names the parcel that holds the [`Pack`],
+//! in a way that no other file can match, and the script runs the guard out of it.
 
-use serde_json::{Value, json};
+use std::collections::VecDeque;
+use std::io;
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use sha2::{Digest as _, Sha256};
+
+use super::pack::Pack;
+use crate::platform::Parcel;
 
 const PRELOAD: &str = include_str!("guard/preload.mjs");
-const GUARD: &str = include_str!("guard/guard.cjs");
 
-/// How the guard recognises its own flags in `process.execArgv`.
-const PREFIX: &str = "--import=data:text/javascript,/*treeseal";
+/// A Node that predates `--import` stops at the flag and quotes it, so these are its last words.
+const LAST_WORDS: &str = "treeseal-needs-Node-20.6-or-later";
 
-/// The longest argument that a program can be given: Linux's `MAX_ARG_STRLEN`, less the closing NUL.
-pub(crate) const MAX_ARGUMENT_BYTES: usize = 128 * 1024 - 1;
+/// A host may copy a handoff's arguments, drop it, and start the command later. So the guards of
+/// this many different installs are kept. One takes about 170 bytes for each file.
+const KEPT: usize = 16;
 
-/// The flags that go before the entrypoint. `folders` are the real paths that may supply modules.
-pub(crate) fn arguments(folders: &[&str], trace: bool) -> Vec<String> {
-    let settings = json!({ "covered": trie(folders), "source": compact(GUARD), "trace": trace });
-    let script = format!("const SETTINGS={settings};{}", compact(PRELOAD));
-    vec![
-        format!("{PREFIX}*/{}", url_escaped(&script)),
-        // A Node that predates `--import` cannot run the version check. It stops at these flags as
-        // bad options and quotes them, so its last words are the version needed.
-        format!("{PREFIX}: the load guard needs Node 20.6 or later*/"),
-    ]
+/// The most recently used is last.
+static RECENT: Mutex<VecDeque<Arc<Guard>>> = Mutex::new(VecDeque::new());
+
+/// The load guard for one install. Its flag works for as long as it lives.
+pub(super) struct Guard {
+    pub flag: String,
+    pub parcel: Parcel,
+    pack_digest: blake3::Hash,
 }
 
-/// The folders as nested objects, with `true` where everything below is covered. A key is a path
-/// component with its slash, so that no folder's name can be taken for `__proto__` or `toString`.
-fn trie(folders: &[&str]) -> Value {
-    let mut root = json!({});
-    for folder in folders {
-        let mut node = &mut root;
-        for component in folder.split('/').filter(|component| !component.is_empty()) {
-            if *node == true {
-                break;
+impl Guard {
+    /// `temporary` is used only on a system that cannot seal a file in memory.
+    pub(super) fn of(pack: &Pack, temporary: &Path) -> io::Result<Arc<Self>> {
+        let pack_digest = blake3::hash(&pack.bytes);
+        let mut recent = RECENT.lock().unwrap_or_else(PoisonError::into_inner);
+        let same = recent.iter().position(|guard| guard.pack_digest == pack_digest);
+        let guard = match same.and_then(|index| recent.remove(index)).filter(|guard| guard.parcel.is_intact())
+        {
+            Some(guard) => guard,
+            None => {
+                let parcel = Parcel::new(&pack.bytes, temporary)?;
+                Arc::new(Self { flag: flag(pack, &parcel), parcel, pack_digest })
             }
-            node = &mut node[format!("/{component}")];
+        };
+        if recent.len() == KEPT {
+            recent.pop_front();
         }
-        *node = json!(true);
+        recent.push_back(Arc::clone(&guard));
+        Ok(guard)
     }
-    root
 }
 
-/// A script without indentation and whole-line comments, since `ps` shows all of it.
-fn compact(script: &str) -> String {
-    let is_comment = |line: &str| {
-        ["//", "* ", "*/"].iter().any(|mark| line.starts_with(mark))
-            || matches!(line, "" | "*" | "/**")
-            || (line.starts_with("/*") && line.ends_with("*/"))
+/// guard/ticket.cjs describes the ticket. Nobody can choose a change time, so that and an inode name
+/// a sealed parcel. Any other is read whole, and has to match its digest.
+fn flag(pack: &Pack, parcel: &Parcel) -> String {
+    let (proof, length) = if parcel.is_sealed() {
+        (parcel.stamp.changed_ns.to_string(), pack.head)
+    } else {
+        (Sha256::digest(&pack.bytes).iter().map(|byte| format!("{byte:02x}")).collect(), pack.bytes.len())
     };
-    let code: Vec<&str> = script.lines().map(str::trim).filter(|line| !is_comment(line)).collect();
-    code.join("\n")
+    let identity = format!("{}.{}", parcel.stamp.device, parcel.stamp.inode);
+    let place = escaped(&parcel.path.to_string_lossy()).replace(',', "%2C");
+    let script = escaped(&compact(PRELOAD));
+    format!("--import=data:text/javascript,{script}#{identity},{proof},{length},command,{place},{LAST_WORDS}")
 }
 
-/// Escapes only what a `data:` URL would misread, so that the script stays legible.
-fn url_escaped(text: &str) -> String {
+/// A script on one line, without comments or needless spaces, since `ps` shows all of it.
+fn compact(script: &str) -> String {
+    let lines =
+        script.lines().map(str::trim).filter(|line| !line.starts_with("//") && !line.starts_with("/*"));
+    let is_word = |c: char| c.is_ascii_alphanumeric();
+    let mut compact = String::new();
+    for word in lines.flat_map(|line| line.split(' ')) {
+        let in_string = compact.matches('"').count() % 2 == 1;
+        if in_string || (compact.ends_with(is_word) && word.starts_with(is_word)) {
+            compact.push(' ');
+        }
+        compact.push_str(word);
+    }
+    compact
+}
+
+/// Programs pass their flags on through shells and `NODE_OPTIONS`, so only what neither can misread stays.
+fn escaped(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
     for byte in text.bytes() {
-        if matches!(byte, b' '..=b'~') && !b"%#?".contains(&byte) {
+        if byte.is_ascii_alphanumeric() || b"-_./:,=+".contains(&byte) {
             escaped.push(char::from(byte));
         } else {
             escaped.push_str(&format!("%{byte:02X}"));
@@ -68,30 +98,4 @@ fn url_escaped(text: &str) -> String {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_trie_keeps_the_outermost_folders_in_any_order() {
-        let mut folders = ["/a/b/node_modules/d", "/a/b-c", "/e", "/a/b"];
-        let expected = json!({ "/a": { "/b": true, "/b-c": true }, "/e": true });
-        assert_eq!(trie(&folders), expected);
-        folders.reverse();
-        assert_eq!(trie(&folders), expected);
-    }
-
-    #[test]
-    fn no_folders_cover_nothing_and_the_root_covers_everything() {
-        assert_eq!(trie(&[]), json!({}));
-        assert_eq!(trie(&["/a", "/", "/b"]), json!(true));
-    }
-
-    #[test]
-    fn a_large_pnpm_store_fits_in_one_argument() {
-        let store = "/home/someone/.local/share/pnpm/global/5/node_modules/.pnpm";
-        let folders: Vec<String> =
-            (0..1800).map(|n| format!("{store}/package-{n}@1.2.3/node_modules/package-{n}")).collect();
-        let folders: Vec<&str> = folders.iter().map(String::as_str).collect();
-        assert!(arguments(&folders, false).iter().all(|flag| flag.len() <= MAX_ARGUMENT_BYTES));
-    }
-}
+mod tests;

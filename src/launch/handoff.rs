@@ -1,21 +1,32 @@
 //! Everything that is needed to start a verified command.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
-use std::path::PathBuf;
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 
-use super::{catalogued, environment, guard};
+use super::environment::{self, Environment};
+use super::guard::Guard;
+use super::pack::Pack;
+use super::program::Program;
+use super::{arguments, bunfig, catalogued};
 use crate::examine::Form;
 use crate::model::code::Code;
 use crate::model::finding::Finding;
+use crate::model::request::Request;
+use crate::parse::node_flags;
 use crate::platform;
 use crate::verify::{Refusal, Verified};
 
 /// A verified command, ready to start with no `PATH` search and no shell.
+///
+/// [`exec`](Self::exec) and [`command_with`](Self::command_with) start it. A host that starts it from
+/// the fields has to stay alive until the command is up, as the load guard reads from this process.
 #[derive(Clone)]
 #[non_exhaustive]
-#[must_use = "start it with `command`"]
+#[must_use = "start it with `command_with` or `exec`"]
 pub struct Handoff {
     /// The real path of the executable.
     pub program: String,
@@ -29,69 +40,135 @@ pub struct Handoff {
     pub cwd: PathBuf,
     /// The names of the variables, and of the flags in `NODE_OPTIONS`, that were removed.
     pub removed: Vec<String>,
+    hashed: Program,
+    /// A native command has none.
+    guard: Option<Arc<Guard>>,
+    request: Request,
+}
+
+/// Why [`Handoff::exec`] returned.
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    /// The command may not start.
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    /// The system could not start it.
+    #[error("cannot be started: {0}")]
+    Io(#[from] io::Error),
 }
 
 impl Verified {
     /// Looks at every covered path once more, and prepares the start. Call it just before starting.
     ///
     /// # Errors
-    /// If anything changed since the verification, or the load guard cannot name all the folders.
+    /// If anything changed since the verification, or the working folder would supply code.
     pub fn handoff(&self) -> Result<Handoff, Refusal> {
         self.unpacked_anew()?.as_ref().unwrap_or(self).handoff_as_hashed()
     }
 
     pub(super) fn handoff_as_hashed(&self) -> Result<Handoff, Refusal> {
-        let invocation =
-            self.subject().invocation().ok_or_else(|| {
-                let finding = Finding::new(
-                    Code::CommandNotFound,
-                    &self.request().command,
-                    "is a folder, and cannot be started",
-                );
-                self.refuse(finding.help(
-                    "Use `treeseal check` with a folder's seal, or `--cover` to hash it with a command.",
-                ))
-            })?;
-        let args =
-            [self.guard_flags()?, invocation.args, catalogued::added_arguments(self).collect()].concat();
-        let mut env = self.request().env.clone();
-        let removed = [catalogued::amend(self, &mut env), environment::scrub(&mut env)].concat();
+        let request = self.request();
+        let startable = self.subject().invocation().zip(Program::of(&self.evidence().hashed));
+        let (invocation, hashed) = startable.ok_or_else(|| self.refuse(is_a_folder(request)))?;
+        bunfig::check(self).map_err(|finding| self.refuse(finding))?;
+        let env = environment::prepare(self);
+        let guard = matches!(self.subject().form, Form::Script { .. }).then(|| self.guard()).transpose()?;
+        let mut args = match &guard {
+            Some(guard) => node_arguments(guard, invocation.args, &env),
+            None => invocation.args,
+        };
+        args.extend(catalogued::added_arguments(self));
         self.recheck()?;
         Ok(Handoff {
             program: invocation.program,
             argv0: invocation.argv0,
             args,
-            env,
-            cwd: self.request().cwd.clone(),
-            removed,
+            env: env.variables,
+            cwd: request.cwd.clone(),
+            removed: env.removed,
+            hashed,
+            guard,
+            request: request.clone(),
         })
     }
 
-    fn guard_flags(&self) -> Result<Vec<String>, Refusal> {
-        let subject = self.subject();
-        let Form::Script { .. } = subject.form else { return Ok(Vec::new()) };
-        let folders = subject.roots.iter().map(|root| &root.found.real).chain(&subject.allow_load);
-        let folders: Vec<&str> = folders.map(|folder| &**folder).collect();
-        let flags = guard::arguments(&folders, self.request().trace_guard);
-        let Some(flag) = flags.iter().find(|flag| flag.len() > guard::MAX_ARGUMENT_BYTES) else {
-            return Ok(flags);
-        };
-        let message = format!(
-            "the load guard needs {} bytes to name {} folders, and one argument holds {}",
-            flag.len(),
-            folders.len(),
-            guard::MAX_ARGUMENT_BYTES
-        );
-        Err(self.refuse(Finding::new(Code::OversizedTree, folders[0], message).help(
-            "Install the command with its dependencies inside its own folder, as `npm install --global` \
-             does, or pass `--allow-load` for fewer folders.",
-        )))
+    fn guard(&self) -> Result<Arc<Guard>, Refusal> {
+        let temporary = self.request().env.get(OsStr::new("TMPDIR")).map(Path::new);
+        let temporary = temporary.filter(|folder| folder.is_absolute()).unwrap_or(Path::new("/tmp"));
+        Guard::of(&Pack::of(self), temporary).map_err(|error| {
+            let message = format!("cannot take the load guard's list of verified files: {error}");
+            let finding = Finding::new(Code::Unreadable, temporary.to_string_lossy(), message);
+            self.refuse(finding.help("Set `TMPDIR` to a folder that you can write to."))
+        })
     }
 }
 
+fn is_a_folder(request: &Request) -> Finding {
+    Finding::new(Code::CommandNotFound, &request.command, "is a folder, and cannot be started")
+        .help("Use `treeseal check` with a folder's seal, or `--cover` to hash it with a command.")
+}
+
+/// The guard, the shebang's flags, and the script after a `--`.
+fn node_arguments(guard: &Guard, mut flags: Vec<String>, env: &Environment) -> Vec<String> {
+    let script = flags.pop();
+    if flags.iter().chain(&env.node_options()).any(|flag| node_flags::limits_reads(flag)) {
+        flags.push(format!("--allow-fs-read={}", guard.parcel.path.display()));
+    }
+    [guard.flag.clone()].into_iter().chain(flags).chain(["--".into()]).chain(script).collect()
+}
+
 impl Handoff {
-    /// A process builder. Add the command's own arguments and streams, then spawn it.
+    /// The command's own arguments, in a form that cannot make its runtime load code. They go after
+    /// [`args`](Self::args), and the command sees them as they were given.
+    ///
+    /// # Errors
+    /// If an argument has no such form.
+    pub fn arguments(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Result<Vec<OsString>, Refusal> {
+        let safe = |arg: &OsStr| if self.guard.is_some() { arguments::hidden(arg) } else { arg.to_owned() };
+        Ok(args.into_iter().map(|arg| safe(arg.as_ref())).collect())
+    }
+
+    /// A process builder with the command's own arguments. Add its streams, then spawn it.
+    ///
+    /// # Errors
+    /// If the executable changed, or an argument is refused.
+    pub fn command_with(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Result<Command, Refusal> {
+        let mut command = self.command();
+        command.args(self.arguments(args)?);
+        self.hashed.open().map_err(|finding| self.refuse(finding))?;
+        Ok(command)
+    }
+
+    /// A process builder. Arguments that are added to it are not judged: pass those that come from
+    /// someone else to [`command_with`](Self::command_with).
     pub fn command(&self) -> Command {
+        let mut command = self.bare_command();
+        if let Some(guard) = &self.guard {
+            // With no descriptor to spare, the guard still has the parcel's path.
+            let _ = platform::pass_on(&mut command, &guard.parcel.file);
+        }
+        command
+    }
+
+    /// Replaces this process with the command. On Linux, what starts is the very file that was
+    /// checked, whatever its path now leads to. It returns only on failure.
+    pub fn exec(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> StartError {
+        let parcel = self.guard.as_ref().map(|guard| &guard.parcel);
+        parcel.inspect(|parcel| parcel.forget_name());
+        let ready = self.arguments(args).and_then(|args| {
+            let mut command = self.bare_command();
+            command.args(args);
+            Ok((command, self.hashed.open().map_err(|finding| self.refuse(finding))?))
+        });
+        match ready {
+            Ok((command, program)) => {
+                platform::replace_process(command, &self.argv0, &program, parcel.map(|it| &it.file)).into()
+            }
+            Err(refusal) => refusal.into(),
+        }
+    }
+
+    fn bare_command(&self) -> Command {
         let mut command = platform::command_named(&self.program, &self.argv0);
         command.args(&self.args).env_clear().envs(&self.env);
         // A process can be in a folder that it may not enter, as after `sudo -u`.
@@ -99,5 +176,9 @@ impl Handoff {
             command.current_dir(&self.cwd);
         }
         command
+    }
+
+    fn refuse(&self, finding: Finding) -> Refusal {
+        Refusal::unexamined(&self.request, finding)
     }
 }

@@ -21,6 +21,10 @@ pub struct Digest(#[cfg_attr(feature = "schema", schemars(with = "String"))] pub
 pub struct InvalidDigest;
 
 impl Digest {
+    pub(crate) fn as_bytes(&self) -> &[u8; 32] {
+        self.0.as_bytes()
+    }
+
     pub(crate) fn of(bytes: &[u8]) -> Self {
         Self(blake3::hash(bytes))
     }

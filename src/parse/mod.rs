@@ -1,6 +1,7 @@
 //! Readers of untrusted bytes. Bytes go in and values come out; nothing here does I/O.
 
 pub(crate) mod bin;
+pub(crate) mod bun;
 pub(crate) mod entries;
 pub(crate) mod executable;
 pub(crate) mod json;

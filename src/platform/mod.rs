@@ -9,10 +9,12 @@ mod folders;
 mod handle;
 mod namespace;
 pub(crate) mod observe;
+mod parcel;
 mod private;
 mod process;
 pub(crate) mod scratch;
 mod stamp;
+mod start;
 #[cfg(feature = "npm")]
 mod tether;
 mod threads;
@@ -23,9 +25,11 @@ pub(crate) use draft::Draft;
 pub(crate) use folders::{could_replace, create_folders, listed_home, lock_folder, may_write};
 pub(crate) use handle::{Handle, ListBuffer, await_write, is_replacement, list, os_str, read_exact_at};
 pub(crate) use namespace::Unmapped;
+pub(crate) use parcel::Parcel;
 pub(crate) use private::private_folder;
 pub(crate) use process::command_named;
 pub(crate) use stamp::{FileKind, Stamp};
+pub(crate) use start::{open_unblocked, pass_on, replace_process};
 #[cfg(feature = "npm")]
 pub(crate) use tether::{Scratch, Tethered};
 pub(crate) use threads::{descriptor_limit, step_aside};

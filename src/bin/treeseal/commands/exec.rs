@@ -2,12 +2,11 @@
 
 use std::ffi::OsString;
 use std::io::Write;
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use treeseal::text::printable;
-use treeseal::{Start, Started};
+use treeseal::{Handoff, Refusal, Start, StartError, Started};
 
 use crate::failure::{Failure, Outcome};
 use crate::flags::{RequestFlags, open_seal};
@@ -50,17 +49,25 @@ impl Args {
         for notice in verdict.iter().flat_map(treeseal::Verified::notices) {
             let _ = writeln!(stderr, "treeseal: {notice}");
         }
-        let handoff = match verdict.and_then(|verified| verified.handoff()) {
-            Ok(handoff) => handoff,
-            Err(refusal) => {
-                let _ = refusal.report().human(&mut stderr);
-                return Ok(ExitCode::from(REFUSED));
-            }
-        };
-        if !handoff.removed.is_empty() {
-            let _ = writeln!(stderr, "treeseal: removed {}", printable(&handoff.removed.join(", ")));
+        match verdict.and_then(|verified| verified.handoff()) {
+            Ok(handoff) => start(&handoff, self.args),
+            Err(refusal) => refuse(&refusal),
         }
-        let error = handoff.command().args(self.args).exec();
-        Err(Failure::file(handoff.program.as_ref(), format!("cannot be started: {error}")))
     }
+}
+
+/// Becomes the command, and so returns only on failure.
+pub fn start(handoff: &Handoff, args: Vec<OsString>) -> Outcome {
+    if !handoff.removed.is_empty() {
+        let _ = writeln!(anstream::stderr(), "treeseal: removed {}", printable(&handoff.removed.join(", ")));
+    }
+    match handoff.exec(args) {
+        StartError::Refused(refusal) => refuse(&refusal),
+        error => Err(Failure::file(handoff.program.as_ref(), error.to_string())),
+    }
+}
+
+fn refuse(refusal: &Refusal) -> Outcome {
+    let _ = refusal.report().human(&mut anstream::stderr());
+    Ok(ExitCode::from(REFUSED))
 }
