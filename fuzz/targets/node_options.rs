@@ -10,7 +10,10 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let unquoted = text.replace(['"', '\\'], "");
     for flag in &kept {
         assert_loads_nothing(flag);
-        assert!(flag.split('=').all(|part| unquoted.contains(part)), "{flag:?} was made up");
+        // `-C` is kept under its long name.
+        let bare = flag.replace(['"', '\\'], "");
+        let mut parts = bare.split('=').filter(|part| *part != "--conditions");
+        assert!(parts.all(|part| unquoted.contains(part)), "{flag:?} was made up");
     }
     for name in &removed {
         assert!(

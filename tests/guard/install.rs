@@ -1,6 +1,7 @@
 //! A small install to start with and without the guard.
 
 use std::fs;
+use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
@@ -55,7 +56,31 @@ impl Install {
         self.path(&name)
     }
 
-    fn command(&self, program: impl AsRef<Path>) -> Command {
+    /// Compiles a program that prints a line.
+    pub fn program(&self, name: &str, line: &str) {
+        self.compile(name, &format!("int main(void) {{ puts({line:?}); }}"), &[]);
+    }
+
+    /// Compiles a library that prints a line as it is loaded.
+    pub fn library(&self, name: &str, line: &str, flags: &[&str]) {
+        let source = format!(
+            "__attribute__((constructor)) static void say(void) {{ puts({line:?}); fflush(stdout); }}"
+        );
+        self.compile(name, &source, &[&["-shared", "-fPIC"], flags].concat());
+    }
+
+    fn compile(&self, name: &str, source: &str, flags: &[&str]) {
+        self.write("../source.c", &format!("#include <stdio.h>\n{source}"));
+        let mut cc = Command::new("cc");
+        cc.arg(self.home.join("source.c")).arg("-o").arg(self.path(name)).args(flags);
+        assert!(cc.current_dir(self.path("cli")).status().unwrap().success());
+    }
+
+    pub fn node(&self) -> Command {
+        self.command(&self.node)
+    }
+
+    pub fn command(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
         command.env_clear().env("HOME", &self.home).env("PATH", self.node.parent().unwrap());
         command.current_dir(&self.home);
@@ -69,7 +94,7 @@ impl Install {
     }
 
     pub fn plain(&self, entrypoint: &Path) -> Output {
-        self.command(&self.node).arg(entrypoint).output().unwrap()
+        self.node().arg(entrypoint).output().unwrap()
     }
 
     pub fn guarded(&self, entrypoint: &Path, flags: &[&str]) -> Output {
@@ -90,8 +115,19 @@ impl Install {
     }
 
     pub fn can(&self, expression: &str) -> bool {
-        let output = self.command(&self.node).args(["-p", expression]).output().unwrap();
+        let output = self.node().args(["-p", expression]).output().unwrap();
         text(&output.stdout) == "true\n"
+    }
+
+    /// As `can`, for a whole case. If this Node cannot, the output says that the case was skipped.
+    pub fn needs(&self, expression: &str) -> bool {
+        let can = self.can(expression);
+        if !can {
+            // The test harness would swallow `eprintln!`.
+            let case = std::thread::current().name().unwrap_or_default().to_owned();
+            writeln!(std::io::stderr(), "skipped {case}: this Node fails `{expression}`").unwrap();
+        }
+        can
     }
 }
 

@@ -47,7 +47,12 @@ pub fn a_faulty_package_looks_missing_only_if_it_is_outside(install: &Install) {
     }
     install.write("malformed/package.json", "{");
     let unexported = "ERR_PACKAGE_PATH_NOT_EXPORTED\n";
-    for (load, missing) in [("require", "MODULE_NOT_FOUND\n"), ("import", "ERR_MODULE_NOT_FOUND\n")] {
+    let mut loads = vec![("require", "MODULE_NOT_FOUND\n")];
+    // Without a hook, `import` fails on such a package as it does on plain Node.
+    loads.extend(
+        install.can("'registerHooks' in require('module')").then_some(("import", "ERR_MODULE_NOT_FOUND\n")),
+    );
+    for (load, missing) in loads {
         install.check("cli.js", &format!("attempt(() => {load}('@scope/outer/a'))"), unexported, missing);
         install.check("cli.js", &format!("attempt(() => {load}('inner/a'))"), unexported, unexported);
         let code = format!(
@@ -58,7 +63,7 @@ pub fn a_faulty_package_looks_missing_only_if_it_is_outside(install: &Install) {
 }
 
 pub fn cached_bytecode_does_not_stand_in_for_a_module(install: &Install) {
-    if !install.can("'enableCompileCache' in require('module')") {
+    if !install.needs("'enableCompileCache' in require('module')") {
         return;
     }
     let code = "import { constants, enableCompileCache, getCompileCacheDir } from 'module';
@@ -68,7 +73,7 @@ pub fn cached_bytecode_does_not_stand_in_for_a_module(install: &Install) {
 }
 
 pub fn a_required_es_module_imports_nothing_outside(install: &Install) {
-    if !install.can("process.features.require_module") {
+    if !install.needs("process.features.require_module") {
         return;
     }
     for import in ["extra", "extra/other.mjs"] {

@@ -1,17 +1,21 @@
 //! The load guard, through `treeseal exec`, on each generation of Node's module loaders.
 
+mod changing;
 mod clis;
 #[path = "../common/mod.rs"]
 mod common;
 mod following;
+mod handoff;
+mod honest;
 mod install;
 mod loading;
+mod swapping;
+mod tools;
 
 use std::path::PathBuf;
 
 use common::{World, input, which};
 use install::{Install, text};
-use treeseal::Code;
 
 /// `name` is an input, or `nodes/VERSION`.
 fn pinned_node(name: &str) -> PathBuf {
@@ -29,8 +33,8 @@ macro_rules! cases {
                 loading::require_finds_nothing_outside
                 loading::import_finds_nothing_outside
                 loading::a_faulty_package_looks_missing_only_if_it_is_outside
-                loading::cached_bytecode_does_not_stand_in_for_a_module
                 loading::a_required_es_module_imports_nothing_outside
+                loading::cached_bytecode_does_not_stand_in_for_a_module
                 loading::an_outside_addon_is_not_opened
                 loading::a_loader_of_the_program_is_guarded_too
                 loading::entrypoints_run_as_without_the_guard
@@ -42,6 +46,21 @@ macro_rules! cases {
                 following::the_guard_comes_before_a_childs_own_imports
                 following::a_child_without_a_script_keeps_what_it_is_given
                 following::a_users_program_sees_no_sign_of_the_guard
+                changing::a_changed_module_does_not_run
+                changing::nothing_takes_a_modules_place
+                changing::a_change_that_is_undone_in_time_does_not_run
+                changing::the_same_bytes_still_run
+                changing::a_changed_program_does_not_start
+                changing::a_changed_or_outside_library_is_not_loaded
+                changing::a_relaunch_is_checked_after_its_parent_is_gone
+                honest::a_script_starts_as_on_plain_node
+                honest::flags_can_be_passed_on_through_a_shell_or_a_variable
+                honest::a_worker_keeps_its_options_and_its_strictness
+                honest::children_look_and_end_as_without_the_guard
+                honest::arguments_reach_the_command_and_load_nothing
+                honest::hardening_stays_on_and_the_guard_with_it
+                honest::every_flag_of_node_is_classified
+                swapping::a_swapping_writer_never_gets_a_byte_run
             );
         }
     };
@@ -79,7 +98,7 @@ fn an_old_node_runs_nothing_and_names_the_version_needed() {
         let output = install.guarded(&entrypoint, &[]);
         assert_eq!((output.status.code(), text(&output.stdout)), (Some(status), ""));
         let last_line = text(&output.stderr).lines().last().unwrap();
-        assert!(last_line.contains("needs Node 20.6 or later"), "{last_line}");
+        assert!(last_line.replace('-', " ").contains("needs Node 20.6 or later"), "{last_line}");
     }
 }
 
@@ -92,24 +111,6 @@ fn the_guard_needs_no_home_or_temporary_folder() {
     let output = command.env("HOME", &missing).env("TMPDIR", &missing).output().unwrap();
     assert_eq!(text(&output.stdout), install::PROBE_KEPT_OUT);
     assert!(!missing.exists());
-}
-
-#[test]
-fn folders_that_overflow_an_argument_are_refused_with_the_numbers() {
-    let world = World::new();
-    let mut request = world.request();
-    for index in 0..600 {
-        let file = world.write(format!("{index:0>250}/index.js"), "");
-        request.options.allow_load.push(file.parent().unwrap().display().to_string());
-    }
-    let refusal = common::verified(&request).handoff().err().unwrap();
-    let [finding] = refusal.findings() else { panic!("{refusal}") };
-    assert_eq!(finding.code, Code::OversizedTree);
-    assert!(finding.message.contains("601 folders") && finding.message.contains("131071"), "{finding}");
-
-    request.options.allow_load.truncate(400);
-    let output = common::verified(&request).handoff().unwrap().command().output().unwrap();
-    assert!(output.status.success(), "{output:?}");
 }
 
 #[test]

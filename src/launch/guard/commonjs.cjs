@@ -43,7 +43,7 @@ exports.guardRequire = () => {
     return load(path);
   });
   wrap(loader._extensions, ".js", (run, [module, path]) => {
-    if (!hasLoadHooks) replaceUncheckedSource(module, path);
+    replaceUncheckedSource(module, path);
     return run(module, path);
   });
   wrap(Module, "registerHooks", (register, [hooks]) => {
@@ -71,6 +71,7 @@ function replaceUncheckedSource(module, path) {
     if (own) Object.defineProperty(module, "_compile", own);
     else delete module._compile;
     const file = locate(path);
-    return module._compile(file.kind === "hashed" && isAwaited(path) ? sourceOf(path, file).toString() : source, ...rest);
+    const checked = file.kind === "hashed" && isAwaited(path) ? sourceOf(path, file) : undefined;
+    return module._compile(checked && !hasLoadHooks ? checked.toString() : source, ...rest);
   };
 }
