@@ -5,7 +5,7 @@
 //! let request = treeseal::Request::here("gemini")?;
 //! let verified = treeseal::verify(&request)?;
 //! println!("{}", verified.fingerprint());
-//! verified.handoff()?.command().arg("--version").status()?;
+//! verified.handoff()?.command_with(["--version"])?.status()?;
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!

@@ -97,8 +97,7 @@ pub fn trace(
     let strace = strace.ok_or(TraceError::NoStrace)?;
     let verified = verified.unpack()?;
     let handoff = verified.handoff()?;
-    let mut start = handoff.command();
-    start.args(args);
+    let start = handoff.command_with(args)?;
 
     // It holds the arguments of every program, so it has no name.
     let mut log = tempfile::tempfile()?;

@@ -146,7 +146,7 @@ fn the_library_path_keeps_roots_folders_that_give_the_command_nothing() {
     let dropped = ["c", "names", "fast", "open", "open/missing", "theirs/below", "$LIB"]
         .map(|folder| world.text(folder));
     let value = format!("{kept}::cuda;{}", dropped.join(":"));
-    world.env.insert("LD_LIBRARY_PATH".into(), value.clone().into());
+    world.env.insert("LD_LIBRARY_PATH".into(), value.clone());
 
     let ran = world.run(&EXEC);
     assert_eq!(

@@ -125,7 +125,7 @@ impl Install {
         if !can {
             // The test harness would swallow `eprintln!`.
             let case = std::thread::current().name().unwrap_or_default().to_owned();
-            writeln!(std::io::stderr(), "skipped {case}: this Node fails `{expression}`").unwrap();
+            let _ = writeln!(std::io::stderr(), "skipped {case}: this Node fails `{expression}`");
         }
         can
     }

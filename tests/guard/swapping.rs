@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread::{scope, sleep};
@@ -25,7 +25,7 @@ struct Target {
 
 impl Target {
     /// Scripts are also overwritten in place. No check can hold native code still until the kernel has it.
-    fn put(&self, version: usize, in_place: bool, spare: &PathBuf) {
+    fn put(&self, version: usize, in_place: bool, spare: &Path) {
         if in_place && !self.versions[0].starts_with(b"\x7fELF") {
             return fs::File::options()
                 .write(true)
@@ -41,7 +41,7 @@ impl Target {
 }
 
 /// Starts a command, and swaps its files back and forth from the moment that it is Node.
-fn race(mut command: Command, targets: &[Target], spare: &PathBuf, seed: u64) -> String {
+fn race(mut command: Command, targets: &[Target], spare: &Path, seed: u64) -> String {
     let mut random = fastrand::Rng::with_seed(seed);
     let child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     let exe = format!("/proc/{}/exe", child.id());
