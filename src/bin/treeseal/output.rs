@@ -1,6 +1,7 @@
 //! Chooses a format, prints a result in it, and turns the result into an exit status.
 
 use std::io::{self, BufWriter, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 use serde::Serialize;
@@ -19,6 +20,11 @@ pub trait Document: Serialize {
 
     /// The verifications that it holds, if it is about installed packages.
     fn reports(&self) -> Option<Vec<&Report>> {
+        None
+    }
+
+    /// The seal file that they were compared with.
+    fn seal(&self) -> Option<&Path> {
         None
     }
 
@@ -57,7 +63,7 @@ impl OutputFlags {
         match if self.json { Format::Json } else { self.format } {
             Format::Human => print(|out| document.human(out))?,
             Format::Json => print_json(document)?,
-            Format::Sarif => print_json(&sarif::log(&document.findings()))?,
+            Format::Sarif => print_json(&sarif::log(document))?,
             Format::Cyclonedx => {
                 let reports = document.reports();
                 let reports =

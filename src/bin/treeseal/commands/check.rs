@@ -1,7 +1,7 @@
 //! `treeseal check`
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use treeseal::{Finding, Report};
@@ -38,7 +38,7 @@ impl Args {
         let request = self.request.sealed_request(&seal, self.command.as_deref())?;
         let outcome = progress::watch(&request.progress, || seal.check(&request));
         let report = outcome.as_ref().map_or_else(|refusal| refusal.report(), |verified| verified.report());
-        self.output.emit(&Checked { report, detail: self.detail })
+        self.output.emit(&Checked { report, file: &self.file, detail: self.detail })
     }
 }
 
@@ -46,6 +46,8 @@ impl Args {
 #[serde(transparent)]
 struct Checked<'a> {
     report: &'a Report,
+    #[serde(skip)]
+    file: &'a Path,
     #[serde(skip)]
     detail: Detail,
 }
@@ -61,6 +63,10 @@ impl Document for Checked<'_> {
 
     fn reports(&self) -> Option<Vec<&Report>> {
         self.report.reports()
+    }
+
+    fn seal(&self) -> Option<&Path> {
+        Some(self.file)
     }
 
     fn human(&self, out: &mut dyn Write) -> io::Result<()> {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use treeseal::report::Package;
 use treeseal::{PackageName, Report};
 
-use super::sarif::PATH_ESCAPES;
+use super::PATH_ESCAPES;
 
 /// Each command is an application, with its packages as components. There is no time or serial
 /// number, so the same install gives the same document.

@@ -10,3 +10,9 @@ pub mod review;
 pub mod sarif;
 pub mod style;
 pub mod trace;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC};
+
+/// What a URI's path cannot hold as it is.
+const PATH_ESCAPES: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
