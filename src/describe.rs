@@ -1,5 +1,7 @@
 //! Makes the [`Report`]. It is a view for people and other programs, and no verdict reads it back.
 
+use std::collections::{BTreeSet, HashMap, HashSet};
+
 use crate::examine::{Evidence, Form, HashedFile, Inquiry, Subject};
 use crate::fs::Workers;
 use crate::model::inventory::{self, Content, package_digest};
@@ -29,6 +31,7 @@ pub(crate) fn describe(inquiry: &Inquiry, subject: Option<&Subject>, evidence: O
     report.runtime.libraries = hashed.libraries.iter().map(runtime_file).collect();
     let workers = Workers::new(inquiry.request.threads, Default::default());
     hashed.roots.iter().for_each(|root| add_root(&mut report, root, &workers));
+    add_declarations(&mut report, subject);
     if let (Form::Native { owner: Some(owner), .. }, Some(file)) =
         (&subject.form, report.native_files.first_mut())
     {
@@ -65,6 +68,8 @@ fn add_subject(report: &mut Report, subject: &Subject) {
             path: owner.folder.to_string(),
             package_digest: None,
             install_scripts: owner.manifest.install_scripts.clone(),
+            license: owner.manifest.license.clone(),
+            dependencies: Vec::new(),
         }),
         Form::Script { .. } | Form::Folder => {}
     }
@@ -77,6 +82,8 @@ fn add_root(report: &mut Report, HashedRoot { folder, contents, .. }: &HashedRoo
         path: folder.join(&package.folder).into(),
         package_digest: Some(package_digest(contents.own_files(&package.folder))),
         install_scripts: package.install_scripts.clone(),
+        license: None,
+        dependencies: Vec::new(),
     };
     let batches = contents.packages.chunks(PACKAGES_PER_JOB);
     let packages = workers.map(batches, |(), batch| batch.iter().map(describe).collect::<Vec<_>>());
@@ -84,13 +91,31 @@ fn add_root(report: &mut Report, HashedRoot { folder, contents, .. }: &HashedRoo
     for entry in contents.entries.iter().filter(|entry| entry.stamp.is_file()) {
         report.file_count += 1;
         report.total_bytes = report.total_bytes.saturating_add(entry.stamp.size);
-        if let Content::File { native: Some(executable), .. } = entry.content {
+        if let Content::File { native: Some(executable), digest, .. } = entry.content {
             let package = contents.package_of(&entry.path).and_then(|package| package.name.clone());
             report.native_files.push(NativeFile {
                 path: folder.join(&entry.path).into(),
+                digest,
                 executable,
                 package,
             });
         }
+    }
+}
+
+/// Gives each package its licence and its dependencies.
+fn add_declarations(report: &mut Report, subject: &Subject) {
+    let licenses: HashMap<&str, &String> =
+        subject.licenses.iter().map(|(folder, it)| (&**folder, it)).collect();
+    let listed: HashSet<&str> = report.packages.iter().map(|package| package.path.as_str()).collect();
+    let mut edges: HashMap<&str, BTreeSet<&str>> = HashMap::new();
+    for edge in subject.dependencies.iter().filter(|edge| edge.from != edge.to && listed.contains(&*edge.to))
+    {
+        edges.entry(&edge.from).or_default().insert(&edge.to);
+    }
+    for package in &mut report.packages {
+        package.license = licenses.get(package.path.as_str()).copied().cloned();
+        package.dependencies =
+            edges.remove(package.path.as_str()).into_iter().flatten().map(String::from).collect();
     }
 }

@@ -51,7 +51,7 @@ pub struct Fields {
 
 /// A manifest, unless it is malformed.
 pub fn manifest(bytes: &[u8]) -> Option<Fields> {
-    let Manifest { name, version, mains, has_entry, bin, dependencies, install_scripts } =
+    let Manifest { name, version, mains, has_entry, bin, dependencies, install_scripts, .. } =
         Manifest::parse(bytes).ok()?;
     let has_entry = (has_entry != Nodes::None, has_entry == Nodes::All);
     let bin = match bin {

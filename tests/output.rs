@@ -159,8 +159,8 @@ fn sarif_and_cyclonedx_name_rules_places_and_purls() {
     );
 
     let bom = world.run(&verify(&["--format", "cyclonedx"])).json();
-    let purls: Vec<_> =
-        bom["components"][0]["components"].as_array().unwrap().iter().map(|it| it["purl"].as_str()).collect();
+    let libraries = bom["components"].as_array().unwrap().iter().filter(|it| it["type"] == "library");
+    let purls: Vec<_> = libraries.map(|it| it["purl"].as_str()).collect();
     assert_eq!(purls, [Some("pkg:npm/%40acme/cli@1.0.0"), Some("pkg:npm/%40s/odd@1.0.0%2Bb%2F1"), None]);
 }
 

@@ -67,6 +67,10 @@ export interface Package {
   /** Equal for the same release, whichever installer it came from. */
   packageDigest: Digest;
   installScripts?: Record<string, string>;
+  /** The licence that its manifest states. */
+  license?: string;
+  /** The `path` of each covered package that its declared dependencies resolve to. */
+  dependencies?: string[];
 }
 
 export interface Invocation {

@@ -131,7 +131,8 @@ impl<'a> Examiner<'a> {
         let hashed = subject.as_ref().map(|subject| self.read(&inquiry, subject, shared));
 
         let sightings = std::mem::take(&mut self.trail).into_sightings();
-        let Self { mut findings, workers, writers, .. } = self;
+        let Self { mut findings, workers, writers, manifests, .. } = self;
+        let subject = subject.map(|subject| Subject { licenses: manifests.into_licenses(), ..subject });
         if inquiry.resolved.is_some() || subject.is_some() {
             writers.check_way(&sightings, &mut findings);
         }

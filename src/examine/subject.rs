@@ -26,6 +26,8 @@ pub(crate) struct Subject {
     pub aside: Vec<Covered>,
     /// Every declared dependency that resolved.
     pub dependencies: Vec<Dependency>,
+    /// The licence that the manifest in a folder states. No digest or seal holds it.
+    pub licenses: Vec<(RealPath, String)>,
     /// What the interpreter or a native command loads.
     pub libraries: Libraries,
     /// The folders that the load guard admits unhashed, in order.
@@ -58,6 +60,7 @@ impl Subject {
             roots,
             aside: Vec::new(),
             dependencies: Vec::new(),
+            licenses: Vec::new(),
             libraries,
             allow_load: Vec::new(),
             catalogued: Catalogued::default(),

@@ -159,6 +159,12 @@ pub struct Package {
     /// The `preinstall`, `install` and `postinstall` scripts that it declares.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub install_scripts: BTreeMap<String, String>,
+    /// The licence that its manifest states.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub license: Option<String>,
+    /// The `path` of each covered package that its declared dependencies resolve to, in order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dependencies: Vec<String>,
 }
 
 /// A covered file that holds native code.
@@ -168,6 +174,8 @@ pub struct Package {
 pub struct NativeFile {
     /// Its real path.
     pub path: String,
+    /// The hash of its contents.
+    pub digest: Digest,
     /// Its format and architecture.
     #[serde(flatten)]
     pub executable: Executable,

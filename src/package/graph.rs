@@ -31,9 +31,9 @@ pub(crate) struct Covered {
 }
 
 /// A declared dependency, and one package that it can load.
-#[cfg_attr(not(feature = "compare"), allow(dead_code))]
 pub(crate) struct Dependency {
     pub from: RealPath,
+    #[cfg_attr(not(feature = "compare"), allow(dead_code))]
     pub name: PackageName,
     pub to: RealPath,
 }

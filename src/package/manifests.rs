@@ -25,6 +25,8 @@ pub(crate) struct Manifests {
 pub(crate) struct Summary {
     /// With no name or version if the manifest is malformed, and always with no folder.
     pub package: Package,
+    /// Apart from `package`, which goes into seals.
+    license: Option<String>,
     pub stamp: Stamp,
     pub digest: Digest,
 }
@@ -56,8 +58,9 @@ impl Manifests {
                 install_scripts: manifest.install_scripts.clone(),
             },
         );
+        let license = parsed.as_ref().ok().and_then(|manifest| manifest.license.clone());
         // Were a manifest read twice, only one reading would be tied to the hashed bytes.
-        let summary = Summary { package, stamp: file.stamp, digest: Digest::of(&bytes) };
+        let summary = Summary { package, license, stamp: file.stamp, digest: Digest::of(&bytes) };
         if self.summaries.entry(folder.to_owned()).or_insert_with(|| summary.clone()).digest != summary.digest
         {
             return Err(crate::fs::Fault::changed(&file.real).into());
@@ -82,6 +85,11 @@ impl Manifests {
             return Err(finding);
         }
         Ok(self.summaries.get(folder))
+    }
+
+    /// The licence that each manifest states, by its real folder.
+    pub(crate) fn into_licenses(self) -> Vec<(RealPath, String)> {
+        self.summaries.into_iter().filter_map(|(folder, summary)| Some((folder, summary.license?))).collect()
     }
 
     /// Every manifest that was read, by its real folder.

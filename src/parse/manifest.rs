@@ -29,6 +29,8 @@ pub(crate) struct Manifest {
     /// Or why they cannot be read, which matters only if the package is reached.
     pub dependencies: Result<BTreeMap<PackageName, Need>, String>,
     pub install_scripts: BTreeMap<String, String>,
+    /// Only for reports.
+    pub license: Option<String>,
 }
 
 /// For which of the supported Nodes something holds.
@@ -73,6 +75,7 @@ impl Manifest {
             bin: Bin::new(name.as_deref(), fields.get("bin"), bin_folder.as_deref()),
             dependencies: dependencies(&fields),
             install_scripts: install_scripts(&fields),
+            license: license(&fields),
             name,
         };
         Ok((manifest, more(&fields)))
@@ -113,6 +116,18 @@ fn install_scripts(fields: &Object) -> BTreeMap<String, String> {
         (!is_blank).then(|| (event.to_owned(), clipped(&text, MAX_TEXT_CHARS)))
     };
     ["preinstall", "install", "postinstall"].into_iter().filter_map(script).collect()
+}
+
+/// Old packages give an object with a `type`, or a list of licences to choose from.
+fn license(fields: &Object) -> Option<String> {
+    let name = |license: Json| {
+        let text = license.text().or_else(|| license.object()?.get("type")?.text())?;
+        Some(text.trim().to_owned()).filter(|text| !text.is_empty())
+    };
+    let field = fields.get("license").or_else(|| fields.get("licenses"))?;
+    let text = name(field)
+        .or_else(|| Some(Vec::from_iter(field.items()?.into_iter().filter_map(name)).join(" OR ")))?;
+    (!text.is_empty()).then(|| clipped(&text, MAX_TEXT_CHARS))
 }
 
 fn dependencies(fields: &Object) -> Result<BTreeMap<PackageName, Need>, String> {

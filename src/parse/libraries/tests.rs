@@ -100,7 +100,8 @@ mod linux {
     const SEGMENT_BYTES: usize = 56;
 
     fn program() -> Vec<u8> {
-        std::fs::read("/bin/sh").unwrap()
+        let folders = std::env::var_os("PATH").unwrap();
+        std::env::split_paths(&folders).find_map(|folder| std::fs::read(folder.join("true")).ok()).unwrap()
     }
 
     fn segment(program: &[u8], kind: u32) -> usize {
