@@ -107,7 +107,7 @@ interface Description {
   chain: { role: "command" | "link" | "shim" | "entrypoint" | "owner" | "interpreter"; path: string }[];
   /** The owner comes first. */
   packages: Package[];
-  nativeFiles: { path: string; format: string; architecture: string; package: string | null }[];
+  nativeFiles: { path: string; digest: Digest; format: string; architecture: string; package: string | null }[];
   runtime: {
     interpreter?: { path: string; digest: Digest };
     libraries: { path: string; digest: Digest }[];

@@ -36,8 +36,8 @@ fn edges(bom: &Value) -> BTreeSet<String> {
         format!("{name} {}", text(&found[0]["version"])).trim().to_owned()
     };
     assert_eq!(list(&bom["dependencies"]).count(), all.len());
-    let from = |it| list(&it["dependsOn"]).map(move |to| format!("{} > {}", label(&it["ref"]), label(to)));
-    list(&bom["dependencies"]).flat_map(|it: &Value| from(it)).collect()
+    let pairs = list(&bom["dependencies"]).flat_map(|it| list(&it["dependsOn"]).map(|to| (&it["ref"], to)));
+    pairs.map(|(from, to)| format!("{} > {}", label(from), label(to))).collect()
 }
 
 fn bom(world: &World, args: &[&str]) -> Value {

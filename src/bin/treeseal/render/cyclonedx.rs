@@ -62,7 +62,8 @@ impl Bom {
         self.add(start, command(report));
         self.link(ROOT, start);
 
-        let packages: HashMap<&str, &Package> = report.packages.iter().map(|it| (it.path.as_str(), it)).collect();
+        let packages: HashMap<&str, &Package> =
+            report.packages.iter().map(|it| (it.path.as_str(), it)).collect();
         let holder = |path: &str| {
             let mut above = Path::new(path).ancestors().skip(1);
             above.find_map(|folder| packages.get(folder.to_str()?)).map(|package| package.path.as_str())
@@ -84,7 +85,10 @@ impl Bom {
         let owner = report.packages.first().filter(|owner| owner.package_digest.is_none());
         for native in &report.native_files {
             self.add(&native.path, file("file", &native.path, native.digest));
-            self.link(holder(&native.path).or(owner.map(|it| it.path.as_str())).unwrap_or(start), &native.path);
+            self.link(
+                holder(&native.path).or(owner.map(|it| it.path.as_str())).unwrap_or(start),
+                &native.path,
+            );
         }
 
         let interpreter = report.runtime.interpreter.as_ref();
@@ -107,7 +111,8 @@ fn reach<'a>(path: &'a str, packages: &HashMap<&str, &'a Package>, reached: &mut
     let mut pending = vec![path];
     while let Some(path) = pending.pop() {
         if reached.insert(path) {
-            pending.extend(packages.get(path).into_iter().flat_map(|it| &it.dependencies).map(String::as_str));
+            pending
+                .extend(packages.get(path).into_iter().flat_map(|it| &it.dependencies).map(String::as_str));
         }
     }
 }
@@ -126,7 +131,8 @@ fn command(report: &Report) -> Value {
 }
 
 fn package(package: &Package) -> Value {
-    let mut properties = Vec::from_iter(package.package_digest.map(|digest| property("packageDigest", digest)));
+    let mut properties =
+        Vec::from_iter(package.package_digest.map(|digest| property("packageDigest", digest)));
     properties.push(property("path", &package.path));
     let name = package.name.as_ref().unwrap_or(&package.path);
     let mut component = json!({ "type": "library", "name": name, "properties": properties });
@@ -134,7 +140,8 @@ fn package(package: &Package) -> Value {
         component["version"] = json!(version);
     }
     if package.name.as_ref().is_some_and(|name| name.parse::<PackageName>().is_ok()) {
-        let version = package.version.as_ref().map(|version| format!("@{}", encoded(version).replace('/', "%2F")));
+        let version =
+            package.version.as_ref().map(|version| format!("@{}", encoded(version).replace('/', "%2F")));
         component["purl"] = json!(format!("pkg:npm/{}{}", encoded(name), version.unwrap_or_default()));
     }
     if let Some(digest) = package.package_digest {
