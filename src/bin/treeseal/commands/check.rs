@@ -38,7 +38,7 @@ impl Args {
         let request = self.request.sealed_request(&seal, self.command.as_deref())?;
         let outcome = progress::watch(&request.progress, || seal.check(&request));
         let report = outcome.as_ref().map_or_else(|refusal| refusal.report(), |verified| verified.report());
-        self.output.emit(&Checked { report, file: &self.file, detail: self.detail })
+        self.output.emit(&Checked { report, file, detail: self.detail })
     }
 }
 

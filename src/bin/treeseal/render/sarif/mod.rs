@@ -28,21 +28,24 @@ struct Alert<'a> {
 
 pub fn log(document: &impl Document) -> Value {
     let reports = document.reports().unwrap_or_default();
-    let records: Vec<_> = reports.iter().map(|_| document.seal().and_then(Record::open)).collect();
+    let findings = document.findings();
+    let record = |report: &&Report| {
+        let file = document.seal().or(report.approval_file.as_deref().map(Path::new));
+        file.filter(|_| !findings.is_empty()).and_then(Record::open)
+    };
+    let records: Vec<_> = reports.iter().map(record).collect();
 
     let (mut results, mut seen) = (Vec::new(), HashMap::new());
-    for finding in document.findings() {
+    for finding in findings {
         let holds = |report: &&Report| report.findings.iter().any(|it| std::ptr::eq(it, finding));
         let origin = reports.iter().position(holds).or((reports.len() == 1).then_some(0));
         let (report, record) = (origin.map(|at| reports[at]), origin.and_then(|at| records[at].as_ref()));
         let command = report.and_then(|report| report.command.rsplit('/').next()).unwrap_or_default();
 
-        let changes = report.and_then(|it| it.changes.as_ref()).filter(|it| !it.is_empty());
+        let changes = report.and_then(|report| changes_behind(finding, report));
         let alerts = match changes {
-            Some(changes) if finding.code == Code::SealMismatch => {
-                differences(finding, command, changes, record)
-            }
-            _ => vec![whole(finding, report, record)],
+            Some(changes) => differences(finding, command, changes, record),
+            None => vec![whole(finding, report, record)],
         };
         for alert in alerts {
             let identity = json!([finding.code, command, alert.subject]).to_string();
@@ -83,10 +86,15 @@ fn rule(code: Code) -> Value {
 fn severity(code: Code) -> &'static str {
     match code {
         // The bytes are not those that somebody vouched for.
-        Code::SealMismatch | Code::UnpublishedContent => "8.0",
+        Code::SealMismatch
+        | Code::BadSignature
+        | Code::NotApproved
+        | Code::DamagedApproval
+        | Code::UnpublishedContent => "8.0",
         // Nothing was learnt about the install, good or bad.
         Code::NoDeclaration
         | Code::CommandNotFound
+        | Code::NotUnpacked
         | Code::Cancelled
         | Code::PluginPackage
         | Code::PluginCompat
@@ -107,6 +115,13 @@ fn whole<'a>(finding: &'a Finding, report: Option<&Report>, record: Option<&Reco
         text: format!("{} {}", finding.path, finding.message),
         line: record.map(|record| record.keyword("command")),
     }
+}
+
+/// A runtime is approved apart from the install, so a mismatch at one of its files has no list of changes.
+fn changes_behind<'a>(finding: &Finding, report: &'a Report) -> Option<&'a Changes> {
+    let mut runtime = report.runtime.interpreter.iter().chain(&report.runtime.libraries);
+    let of_install = finding.code == Code::SealMismatch && runtime.all(|file| file.path != finding.path);
+    report.changes.as_ref().filter(|changes| of_install && !changes.is_empty())
 }
 
 /// A mismatch is one alert for each package or property that differs, so that each can be settled alone.
