@@ -4,6 +4,7 @@
 //! never asked to follow a link, and no open can block. [`Trail`] follows links itself, and
 //! remembers all that it saw, so that the closing pass can look again.
 
+mod ahead;
 mod clock;
 mod cursor;
 mod fault;

@@ -5,7 +5,7 @@
 use std::fs::File;
 use std::ops::Range;
 
-use super::{Clock, Cursor, Fault};
+use super::{Clock, Cursor, Fault, Workers, ahead};
 use crate::model::path::RealPath;
 use crate::model::progress::Progress;
 use crate::platform::{self, Stamp};
@@ -38,6 +38,25 @@ impl Reader {
             consume(self.block(&file, real, offset..range.end.min(offset + BUFFER_BYTES as u64))?);
         }
         Ok(())
+    }
+
+    /// Feeds a whole file to `consume`, and leaves the reading of a large one to another thread.
+    pub(crate) fn serially(
+        &mut self,
+        (real, stamp): (&RealPath, &Stamp),
+        (clock, workers): (Clock, &Workers),
+        mut consume: impl FnMut(&[u8]),
+    ) -> Result<(), Fault> {
+        let progress = &*workers.progress;
+        if stamp.size >= ahead::MIN_BYTES && workers.threads() > 1 {
+            clock.settle(real.as_ref(), stamp, progress)?;
+            if let Some(read) =
+                ahead::read(&self.cursor.open(real, stamp)?, stamp.size, progress, &mut consume)
+            {
+                return read.map_err(|error| Fault::io(real, error));
+            }
+        }
+        self.blocks((real, stamp), 0..stamp.size, (clock, progress), consume)
     }
 
     /// A range of an open file, of at most [`BUFFER_BYTES`].

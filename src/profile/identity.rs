@@ -55,8 +55,7 @@ impl HostView {
         files.sort_by_key(|(_, stamp)| Reverse(stamp.size >> 20));
         let sums = pass.workers.map(&files, |reader: &mut Reader, (real, stamp)| {
             let mut sum = Sha256::new();
-            let timing = (pass.clock, &*pass.workers.progress);
-            reader.blocks((real, stamp), 0..stamp.size, timing, |block| sum.update(block))?;
+            reader.serially((real, stamp), (pass.clock, pass.workers), |block| sum.update(block))?;
             Ok((*stamp, sum.finalize().into()))
         })?;
         sums.into_iter().collect()
