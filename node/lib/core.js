@@ -12,8 +12,8 @@ import { RefusalError } from "./refusal.js";
  */
 function submit(action, request) {
   if (typeof request !== "object" || request === null) throw new TypeError("the request must be an object, such as { command }");
-  const { command, runtimeArtifact, seal, trust, requireApproval, env = process.env, cwd = ".", signal, ...options } = request;
-  return run({ action, command, runtimeArtifact, seal, trust: trust && resolve(trust), requireApproval, env, cwd: resolve(cwd), options }, signal);
+  const { command, runtimeArtifact, seal, signers, trust, requireApproval, env = process.env, cwd = ".", signal, ...options } = request;
+  return run({ action, command, runtimeArtifact, seal, signers, trust: trust && resolve(trust), requireApproval, env, cwd: resolve(cwd), options }, signal);
 }
 
 /**

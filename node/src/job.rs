@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use treeseal::authority::{Authority, Backend, Lapse};
 use treeseal::text::printable;
-use treeseal::{Declaration, Overrides, Progress, Refusal, Request, Seal, Start, Verified, trust};
+use treeseal::{Declaration, Overrides, Progress, Refusal, Request, Seal, SealError, Start, Verified, trust};
 
 use crate::approval::Approval;
 
@@ -24,6 +24,7 @@ struct Job {
     command: Option<String>,
     runtime_artifact: Option<Declaration>,
     seal: Option<String>,
+    signers: Option<PathBuf>,
     trust: Option<PathBuf>,
     #[serde(default)]
     require_approval: bool,
@@ -61,7 +62,10 @@ enum Action {
 
 pub(crate) fn answer(job: &str, progress: &Arc<Progress>) -> Result<Value, Unusable> {
     let job: Job = read(serde_json::from_str(job)?)?;
-    let seal = job.seal.as_deref().map(open_seal).transpose()?;
+    let seal = match job.open_seal()? {
+        Ok(seal) => seal,
+        Err(refusal) => return Ok(json!({ "report": refusal.report() })),
+    };
     let mut request = job.request(seal.as_ref())?;
     request.progress = Arc::clone(progress);
 
@@ -93,6 +97,23 @@ pub(crate) fn answer(job: &str, progress: &Arc<Progress>) -> Result<Value, Unusa
 }
 
 impl Job {
+    fn open_seal(&self) -> Result<Result<Option<Seal>, Refusal>, Unusable> {
+        let may_be_signed = self.seal.is_some() && matches!(self.action, Action::Verify | Action::Handoff);
+        if self.signers.is_some() && !may_be_signed {
+            return Err("only `verify` and `handoff` take `signers`, and only with a `seal`".into());
+        }
+        let Some(path) = &self.seal else { return Ok(Ok(None)) };
+        match self
+            .signers
+            .as_ref()
+            .map_or_else(|| Seal::open(path), |signers| Seal::open_signed(path, signers))
+        {
+            Ok(seal) => Ok(Ok(Some(seal))),
+            Err(SealError::Refused(refusal)) => Ok(Err(refusal)),
+            Err(error) => Err(format!("seal {}: {error}", printable(path)).into()),
+        }
+    }
+
     fn request(&self, seal: Option<&Seal>) -> Result<Request, Unusable> {
         let mut request = match (seal, &self.command) {
             (Some(seal), _) => seal.request(&self.env, &self.cwd),
@@ -105,10 +126,6 @@ impl Job {
         request.options.amend(&read::<Overrides>(self.options.clone())?);
         Ok(request)
     }
-}
-
-fn open_seal(path: &str) -> Result<Seal, Unusable> {
-    Ok(Seal::open(path).map_err(|error| format!("seal {}: {error}", printable(path)))?)
 }
 
 /// Deserialises, with an error that names the field.

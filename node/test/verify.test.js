@@ -89,6 +89,21 @@ test("a seal supplies the request, and catches a one-byte edit", async (t) => {
   await assert.rejects(handoff(request), (error) => error instanceof RefusalError && codes(error.report)[0] === "seal-mismatch");
 });
 
+test("with signers, a seal counts only once a listed key has signed it", async (t) => {
+  const acme = installAcme(t);
+  const seal = acme.seal();
+  const [key, signers] = [`${seal}.key`, `${seal}.signers`];
+  execFileSync("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-f", key]);
+  write(signers, `auditor ${fs.readFileSync(`${key}.pub`, "utf8")}`);
+  const request = { seal, signers, env: acme.env };
+  assert.deepEqual(codes(await verify(request)), ["bad-signature"]);
+  await assert.rejects(handoff(request), RefusalError);
+  await assert.rejects(verify({ ...acme.request, signers }), /only with a `seal`/);
+
+  execFileSync("ssh-keygen", ["-q", "-Y", "sign", "-n", "treeseal", "-f", key, seal]);
+  assert.equal((await verify(request)).verdict, "verified");
+});
+
 test("a handoff starts the command under the guard, without the variables that load code", async (t) => {
   const acme = installAcme(t);
   const request = { ...acme.request, env: { ...acme.env, NODE_PATH: "/elsewhere", UNSET: undefined }, cwd: acme.prefix };

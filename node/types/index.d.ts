@@ -46,6 +46,8 @@ interface Subject {
   runtimeArtifact?: RuntimeArtifact;
   /** A file written by `treeseal seal`. The install must equal it, and it supplies whatever the request leaves out. */
   seal?: string;
+  /** An OpenSSH `allowed_signers` file. The seal's `.sig` must be by a key in it, or the result is `bad-signature`. */
+  signers?: string;
   /** Refuse a package that was never approved. */
   requireApproval?: boolean;
 }
@@ -326,7 +328,7 @@ export function mintAuthority(backend: Backend, overrides?: Overrides): Promise<
 export function revalidateAuthority(authority: Authority, backend: Backend, overrides?: Overrides): Promise<Revalidation>;
 
 /** The same backend, whose every turn is verified and starts the verified files under the load guard. */
-export function withVerification<B extends Backend>(backend: B, options?: Options & Pick<Subject, "seal">): B;
+export function withVerification<B extends Backend>(backend: B, options?: Options & Pick<Subject, "seal" | "signers">): B;
 
 /** A backend's registration as JSON data, for `treeseal plugin --backend`. Each function becomes `"[function]"`. */
 export function registrationData(backend: object): Record<string, unknown>;

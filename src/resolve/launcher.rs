@@ -56,7 +56,7 @@ pub(crate) fn settings(file: &File) -> io::Result<Option<Vec<u8>>> {
 }
 
 /// Whether a file calls itself a launcher. That is reason enough not to run it, and no more.
-#[allow(dead_code, reason = "`protect` will use it")]
+#[cfg_attr(not(feature = "npm"), allow(dead_code))]
 pub(crate) fn is_marked(path: &Path) -> bool {
     path.is_file() && File::open(path).is_ok_and(|file| !matches!(settings(&file), Ok(None)))
 }

@@ -4,6 +4,7 @@ mod apart;
 mod diff;
 mod origin;
 mod read;
+mod signed;
 mod store;
 mod unpacked;
 mod write;
@@ -79,6 +80,9 @@ pub enum SealError {
     /// The system refused.
     #[error(transparent)]
     Io(#[from] io::Error),
+    /// It had to be signed, and is not signed as it stands by a listed key.
+    #[error(transparent)]
+    Refused(Refusal),
     /// There is no text.
     #[error("is empty")]
     Empty,

@@ -108,3 +108,17 @@ fn an_npm_that_leads_back_to_treeseal_is_no_loop() {
     differs(&fetch(&world, &[]), &[(ROOT, "npm did not fetch it")]);
     assert_eq!(fs::read_to_string(world.path("inner")).unwrap().matches("would never end").count(), 1);
 }
+
+#[test]
+fn a_launcher_is_never_taken_for_npm_or_node() {
+    for name in ["npm", "node"] {
+        let mut world = with_npm(World::new(), "echo \"$SEARCHED\" >&2; exit 1");
+        let script = fs::read_to_string(world.path("runtime/npm")).unwrap();
+        world.script("runtime/npm", script.replace("PATH=", "SEARCHED=$PATH PATH="));
+        world.script(format!("launchers/{name}"), "#!/bin/sh\nexit 9\n\0\0\0\0\ntreeseal launcher\n\0");
+        let path = world.env["PATH"].clone();
+        world.env.insert("PATH".into(), format!("{}:{path}", world.text("launchers")));
+        let ran = fetch(&world, &["--interpreter", &world.text("runtime/node")]);
+        differs(&ran, &[(ROOT, &format!("1: {path}"))]);
+    }
+}

@@ -5,4 +5,5 @@ mod common;
 
 mod keygen;
 mod keys;
+mod seals;
 mod signers;

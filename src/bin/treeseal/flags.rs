@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
-use treeseal::{Declaration, Overrides, PackageName, Profile, Request, Seal};
+use treeseal::{Declaration, Overrides, PackageName, Profile, Refusal, Request, Seal, SealError};
 
 use crate::failure::Failure;
 
@@ -130,6 +130,15 @@ impl RequestFlags {
 pub fn open_seal(path: &Path) -> Result<Seal, Failure> {
     Seal::open(if path.as_os_str() == "-" { "/dev/stdin".as_ref() } else { path })
         .map_err(|error| Failure::file(path, error))
+}
+
+/// The same, if `signers` asks for no signature or the seal has a good one.
+pub fn open_signed_seal(path: &Path, signers: Option<&Path>) -> Result<Result<Seal, Refusal>, Failure> {
+    let Some(signers) = signers else { return open_seal(path).map(Ok) };
+    match Seal::open_signed(path, signers) {
+        Err(SealError::Refused(refusal)) => Ok(Err(refusal)),
+        opened => opened.map(Ok).map_err(|error| Failure::file(path, error)),
+    }
 }
 
 fn working_folder() -> Result<PathBuf, Failure> {

@@ -18,6 +18,7 @@ use self::run::{Bounds, Failed};
 use super::{Fetched, Install, Release};
 use crate::model::progress::Progress;
 use crate::platform::Scratch;
+use crate::resolve::launcher;
 use crate::tools;
 
 /// Set for npm. If a wrapper leads from npm back into treeseal, this ends the loop.
@@ -82,7 +83,8 @@ impl Npm {
     ) -> io::Result<Self> {
         let mut env: BTreeMap<OsString, OsString> =
             env.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
-        let is_apart = |folder: &PathBuf| !["npm", "node"].iter().any(|it| install.holds(&folder.join(it)));
+        let is_unsafe = |program: PathBuf| install.holds(&program) || launcher::is_marked(&program);
+        let is_apart = |folder: &PathBuf| !["npm", "node"].iter().any(|it| is_unsafe(folder.join(it)));
         let path = env.get(OsStr::new("PATH")).map(OsString::as_os_str);
         let folders: Vec<PathBuf> = tools::folders(path).filter(is_apart).collect();
         env.insert("PATH".into(), env::join_paths(&folders).map_err(io::Error::other)?);

@@ -7,7 +7,7 @@ use serde::Serialize;
 use treeseal::{Finding, Report};
 
 use crate::failure::Outcome;
-use crate::flags::{RequestFlags, open_seal};
+use crate::flags::{RequestFlags, open_signed_seal};
 use crate::output::{Document, OutputFlags};
 use crate::progress;
 use crate::render::changes::Detail;
@@ -20,6 +20,9 @@ pub struct Args {
     file: Option<PathBuf>,
     /// Where the command is now [default: as it was sealed]
     command: Option<String>,
+    /// Require the seal's `.sig` to be by a key in this `allowed_signers` file
+    #[arg(long, value_name = "FILE", requires = "file")]
+    signers: Option<PathBuf>,
     #[command(flatten)]
     detail: Detail,
     #[command(flatten)]
@@ -34,7 +37,10 @@ impl Args {
             let template = self.request.request("")?;
             return self.output.emit(&progress::watch(&template.progress, || treeseal::check(&template)));
         };
-        let seal = open_seal(file)?;
+        let seal = match open_signed_seal(file, self.signers.as_deref())? {
+            Ok(seal) => seal,
+            Err(refusal) => return self.output.emit(refusal.report()),
+        };
         let request = self.request.sealed_request(&seal, self.command.as_deref())?;
         let outcome = progress::watch(&request.progress, || seal.check(&request));
         let report = outcome.as_ref().map_or_else(|refusal| refusal.report(), |verified| verified.report());

@@ -9,7 +9,7 @@ use treeseal::text::printable;
 use treeseal::{Handoff, Refusal, Start, StartError, Started};
 
 use crate::failure::{Failure, Outcome};
-use crate::flags::{RequestFlags, open_seal};
+use crate::flags::{RequestFlags, open_signed_seal};
 use crate::output::Document;
 
 const REFUSED: u8 = 126;
@@ -25,6 +25,9 @@ pub struct Args {
     /// Start the command only if its install matches this seal
     #[arg(long, value_name = "FILE")]
     seal: Option<PathBuf>,
+    /// Require the seal's `.sig` to be by a key in this `allowed_signers` file
+    #[arg(long, value_name = "FILE", requires = "seal")]
+    signers: Option<PathBuf>,
     /// Name each module that the load guard keeps out, on standard error
     #[arg(long)]
     trace_guard: bool,
@@ -34,7 +37,14 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Outcome {
-        let seal = self.seal.as_deref().map(open_seal).transpose()?;
+        let seal = self.seal.as_deref().map(|path| open_signed_seal(path, self.signers.as_deref()));
+        let seal = match seal.transpose()?.transpose() {
+            Ok(seal) => seal,
+            Err(refusal) => {
+                let _ = refusal.report().human(&mut anstream::stderr());
+                return Ok(ExitCode::from(REFUSED));
+            }
+        };
         let mut request = match &seal {
             Some(seal) => self.request.sealed_request(seal, Some(&self.command))?,
             None => self.request.request(&self.command)?,
