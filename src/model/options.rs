@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::limits::Limits;
 use super::text::{printable, shell_word};
@@ -47,12 +47,18 @@ pub enum Profile {
 #[non_exhaustive]
 pub struct Overrides {
     pub bind_external: Option<bool>,
-    pub interpreter: Option<String>,
+    /// `Some(None)`, which is `null` in JSON, sets a recorded choice aside.
+    #[serde(deserialize_with = "given", skip_serializing_if = "Option::is_none")]
+    pub interpreter: Option<Option<String>>,
     pub profile: Option<Profile>,
     pub allow_load: Vec<String>,
     pub cover: Vec<String>,
     pub keep_env: Vec<String>,
     pub limits: LimitOverrides,
+}
+
+fn given<'de, D: Deserializer<'de>>(value: D) -> Result<Option<Option<String>>, D::Error> {
+    Option::deserialize(value).map(Some)
 }
 
 /// The [`Limits`] that a caller gave.
@@ -123,7 +129,7 @@ impl Options {
     /// left out stays.
     pub fn amend(&mut self, given: &Overrides) {
         self.bind_external = given.bind_external.unwrap_or(self.bind_external);
-        self.interpreter = given.interpreter.clone().or(self.interpreter.take());
+        self.interpreter = given.interpreter.clone().unwrap_or(self.interpreter.take());
         self.profile = given.profile.or(self.profile);
         self.limits.max_files = given.limits.max_files.unwrap_or(self.limits.max_files);
         self.limits.max_bytes = given.limits.max_bytes.unwrap_or(self.limits.max_bytes);
@@ -150,7 +156,7 @@ impl From<&Options> for Overrides {
         };
         Self {
             bind_external: bind_external.then_some(true),
-            interpreter,
+            interpreter: interpreter.map(Some),
             profile,
             allow_load,
             cover,
@@ -165,6 +171,15 @@ mod tests {
     use serde_json::{from_value, json};
 
     use super::*;
+
+    #[test]
+    fn only_null_sets_an_interpreter_aside() {
+        let mut options = Options { interpreter: Some("/node".into()), ..Options::default() };
+        options.amend(&from_value(json!(Overrides::default())).unwrap());
+        assert_eq!(options.interpreter.as_deref(), Some("/node"));
+        options.amend(&from_value(json!({ "interpreter": null })).unwrap());
+        assert_eq!(options.interpreter, None);
+    }
 
     #[test]
     fn a_list_is_added_to_and_what_is_left_out_stays() {

@@ -116,7 +116,7 @@ impl RequestFlags {
     pub fn overrides(&self) -> Overrides {
         let mut given = Overrides::default();
         given.bind_external = self.bind_external.then_some(true);
-        given.interpreter.clone_from(&self.interpreter);
+        given.interpreter = self.interpreter.clone().map(Some);
         given.allow_load.clone_from(&self.allow_load);
         given.cover.clone_from(&self.cover);
         given.keep_env.clone_from(&self.keep_env);
