@@ -1,28 +1,37 @@
-//! Times treeseal beside OpenClaw's verifier, `b3sum` and mtree, and prints Markdown tables.
+//! Times treeseal beside OpenClaw's verifier, `b3sum`, mtree and a plain hash, and prints Markdown tables.
 //!
 //! `cargo bench [-- SECTION...]` installs its own pinned inputs. docs/benchmark.md has the method.
 
+mod approved;
 mod chart;
 mod install;
 mod measure;
 mod peers;
+mod probe;
 mod sections;
 
 use install::Install;
 
 type Section = fn(&[Install]);
 
-const SECTIONS: [(&str, Section); 6] = [
+const SECTIONS: [(&str, Section); 8] = [
     ("verify", sections::verify),
+    ("floor", sections::floor),
     ("memory", sections::memory),
     ("commands", sections::commands),
     ("start", sections::start),
+    ("approved", approved::table),
     ("compare", sections::compare),
     ("cold", sections::cold),
 ];
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with("--")).collect();
+    if let [word, paths @ ..] = wanted.as_slice()
+        && word == probe::WORD
+    {
+        return probe::run(paths);
+    }
     let names = SECTIONS.map(|(name, _)| name);
     assert!(wanted.iter().all(|name| names.contains(&name.as_str())), "the sections are {names:?}");
 

@@ -84,6 +84,11 @@ pub fn faster(ms: f64, baseline: Option<f64>) -> String {
     number(ms) + &baseline.map(|baseline| format!(" ({:.1}x)", baseline / ms)).unwrap_or_default()
 }
 
+/// A time, and its multiple of a baseline.
+pub fn multiple(ms: f64, baseline: f64) -> String {
+    format!("{} ({:.2})", number(ms), ms / baseline)
+}
+
 pub fn header(columns: &[&str]) {
     println!("| {} |\n|---{}|", columns.join(" | "), "|--:".repeat(columns.len() - 1));
 }

@@ -84,10 +84,15 @@ pub fn mtree(install: &Install) -> Command {
 pub fn tarballs(install: &Install) -> Vec<[String; 2]> {
     let shelf = format!("{SCRATCH}/tarballs");
     let (mut pairs, mut missing) = (Vec::new(), Vec::new());
-    for package in &install.report.packages {
+    // The report of a native command names only its owner, and its dependencies are compared too.
+    let examined = treeseal::compare::Install::examine(&install.request).unwrap();
+    for package in examined.compare(&[]).unwrap().packages {
         let (name, version) = (package.name.as_ref().unwrap(), package.version.as_ref().unwrap());
         let tarball = format!("{shelf}/{}-{version}.tgz", name.trim_start_matches('@').replace('/', "-"));
-        if !Path::new(&tarball).exists() {
+        if name == "sample" {
+            std::fs::create_dir_all(&shelf).unwrap();
+            output(Command::new("tar").args(["czf", &tarball, "-C", &format!("{}/..", package.path), name]));
+        } else if !Path::new(&tarball).exists() {
             missing.push(format!("{name}@{version}"));
         }
         pairs.push([package.path.clone(), tarball]);

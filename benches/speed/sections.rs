@@ -6,25 +6,23 @@ use std::process::Command;
 
 use treeseal::text::grouped;
 
-use crate::chart;
-use crate::install::{CLAUDE, CODEX, GEMINI, Install, LARGE, SCRATCH, TINY};
-use crate::measure::{clock, faster, header, in_turns, median, middle, number, peak_mb, process, row, under};
+use crate::install::{CLAUDE, CODEX, GEMINI, Install, LARGE, SCRATCH, TINY, only, tenfold};
+use crate::measure::{
+    clock, faster, header, in_turns, median, middle, multiple, number, peak_mb, process, row, under,
+};
 use crate::peers::{self, Driver};
+use crate::{chart, probe};
 
 fn time(mut command: Command) -> f64 {
     median(|| process(&mut command))
 }
 
-fn only<'a>(installs: &'a [Install], names: &'a [&str]) -> impl Iterator<Item = &'a Install> {
-    installs.iter().filter(|install| names.contains(&install.name))
-}
-
-/// Each interface against OpenClaw, and the command against plain hashing.
+/// Each interface against OpenClaw.
 pub fn verify(installs: &[Install]) {
     let (mut openclaw, mut npm_package) = (Driver::openclaw(), Driver::npm_package());
     let mut bars = Vec::new();
     let interfaces = ["Command", "Rust", "Node", "Node's stall", "One thread"];
-    header(&[&["Install", "Files", "MB", "OpenClaw"], &interfaces[..], &["`b3sum`", "mtree"]].concat());
+    header(&[&["Install", "Files", "MB", "OpenClaw"], &interfaces[..], &["mtree"]].concat());
     for install in installs {
         let host = openclaw.time(install);
         let command = time(install.treeseal(&["verify"]));
@@ -35,12 +33,11 @@ pub fn verify(installs: &[Install]) {
             stalls.push(answer["stall"].as_f64().unwrap());
             answer["ms"].as_f64().unwrap()
         });
-        let b3sum = time(peers::b3sum(install));
         let size =
             [grouped(install.report.file_count).to_string(), number(install.report.total_bytes as f64 / 1e6)];
         let ours = [command, rust, node].map(|ms| faster(ms, host));
         let single = time(install.treeseal(&["verify", "--threads", "1"]));
-        let rest = [middle(stalls), single, b3sum, time(peers::mtree(install))].map(number);
+        let rest = [middle(stalls), single, time(peers::mtree(install))].map(number);
         row(install.name, [&size[..], &[host.map_or("refuses".into(), number)], &ours, &rest].concat());
         bars.extend(host.map(|host| (install.name, host / command)));
     }
@@ -49,10 +46,23 @@ pub fn verify(installs: &[Install]) {
     eprintln!("the chart is {}", file.display());
 }
 
+/// The command against programs that hash the same bytes and check nothing.
+pub fn floor(installs: &[Install]) {
+    header(&["Install", "`verify`", "Read and hash", "`verify` takes", "`find` and `b3sum`", "`verify` is"]);
+    for install in installs {
+        let commands = [install.treeseal(&["verify"]), probe::command(install), peers::b3sum(install)];
+        let [verify, probe, b3sum] = in_turns(21, commands, || ());
+        let [takes, is] =
+            [format!("{:.2}x as long", verify / probe), format!("{:.2}x as fast", b3sum / verify)];
+        row(install.name, [number(verify), number(probe), takes, number(b3sum), is]);
+    }
+}
+
 /// Peak resident megabytes.
 pub fn memory(installs: &[Install]) {
     header(&["Install", "OpenClaw, before", "OpenClaw", "`verify`", "`check`", "`b3sum`", "mtree"]);
-    for install in only(installs, &[TINY, GEMINI, CODEX, CLAUDE, LARGE]) {
+    let tenfold = tenfold(only(installs, &[LARGE]).next().unwrap());
+    for install in only(installs, &[TINY, GEMINI, CODEX, CLAUDE, LARGE]).chain([&tenfold]) {
         let mut openclaw = Driver::openclaw();
         openclaw.ask(&installs[0]);
         let idle = openclaw.peak_mb();
@@ -71,16 +81,18 @@ fn sealed(install: &Install) -> String {
 
 /// The other commands, as multiples of `verify`.
 pub fn commands(installs: &[Install]) {
-    header(&["Install", "`verify`", "`check`", "`seal`", "`audit`", "`--profile openclaw`"]);
+    header(&["Install", "`verify`", "`check`", "`seal`", "`audit`", "`--profile openclaw`", "OpenClaw"]);
+    let mut openclaw = Driver::openclaw();
     for install in only(installs, &[TINY, GEMINI, CODEX, CLAUDE, LARGE]) {
         let seal = sealed(install);
         let commands = [&["verify"][..], &["check", &seal], &["seal", "-o", &seal], &["audit"]];
         let [verify, others @ ..] = in_turns(15, commands.map(|words| install.treeseal(words)), || ());
-        let multiple = |ms: f64| format!("{} ({:.2})", number(ms), ms / verify);
+        let multiple = |ms| multiple(ms, verify);
         let mut profile = install.treeseal(&["verify", "--profile", "openclaw"]);
         let profile = profile.output().unwrap().status.success().then(|| time(profile));
         let profile = profile.map_or("refuses".into(), multiple);
-        row(install.name, [&[number(verify)][..], &others.map(multiple), &[profile]].concat());
+        let host = openclaw.time(install).map_or("refuses".into(), number);
+        row(install.name, [&[number(verify)][..], &others.map(multiple), &[profile, host]].concat());
     }
 }
 
@@ -101,7 +113,7 @@ pub fn start(installs: &[Install]) {
                 command.arg("--version").env("HOME", home.path());
                 under(&["unshare", "--map-root-user", "--net"], &command)
             });
-            let [direct, others @ ..] = in_turns(15, offline, || ());
+            let [direct, others @ ..] = in_turns(if install.name == TINY { 101 } else { 15 }, offline, || ());
             let added = others.map(|ms| format!("{} ({:+.1}%)", number(ms), (ms / direct - 1.0) * 100.0));
             row(install.name, [node.into(), number(direct)].into_iter().chain(added));
         }
