@@ -16,6 +16,7 @@ use crate::model::inventory::{self, UNPACKED};
 use crate::model::path;
 use crate::model::request::Request;
 use crate::package::graph::Covered;
+use crate::package::owner::Ancestry;
 use crate::platform::Stamp;
 use crate::resolve::Resolved;
 use crate::tree::HashedRoot;
@@ -35,7 +36,7 @@ impl Catalogued {
     }
 }
 
-impl Examiner<'_> {
+impl<'a> Examiner<'a> {
     pub(super) fn consult_catalogue(
         &mut self,
         resolved: &Resolved,
@@ -44,15 +45,13 @@ impl Examiner<'_> {
     ) -> Result<(), Finding> {
         let catalogue = Catalogue::of(self.request);
         let version = subject.owner().and_then(|owner| owner.manifest.version.as_deref());
-        let mut entries = catalogue.fitting(declaration.package_name.as_str(), version);
-        // A native program is known by its name, whatever package it was declared as.
-        if entries.is_empty() && matches!(subject.form, Form::Native { .. }) {
-            let names = [resolved.name(), path::basename(&resolved.target.real)];
-            let named = catalogue.entries().find(|entry| entry.commands().any(|it| names.contains(&it)));
-            let named = named.filter(|entry| !entry.is_for(declaration.package_name.as_str()));
-            entries
-                .extend(named.into_iter().flat_map(|entry| catalogue.fitting(entry.package.as_str(), None)));
-        }
+        let declared = declaration.package_name.as_str();
+        let entries = match &subject.form {
+            Form::Native { owner, .. } if catalogue.of_package(declared).next().is_none() => {
+                self.entries_of_native(resolved, owner.is_some())
+            }
+            _ => catalogue.fitting(declared, version),
+        };
         let unpacking = entries.iter().find_map(|entry| Some((entry, entry.unpack.as_ref()?)));
         let mut cache = None;
         if let Some((entry, unpack)) = unpacking {
@@ -62,6 +61,20 @@ impl Examiner<'_> {
         }
         subject.catalogued = Catalogued { entries: entries.into_iter().cloned().collect(), cache };
         Ok(())
+    }
+
+    /// A native program can be declared as any package that depends on its own, or as any at all if it
+    /// lies in none. So it is known by the package that holds it, or else by its name.
+    fn entries_of_native(&mut self, resolved: &Resolved, is_in_a_package: bool) -> Vec<&'a Entry> {
+        let catalogue = Catalogue::of(self.request);
+        if is_in_a_package {
+            let ancestry = Ancestry::of(&resolved.target.real, &mut self.manifests, &mut self.trail);
+            let Some((name, holder)) = ancestry.holder() else { return Vec::new() };
+            return catalogue.fitting(name, holder.manifest.version.as_deref());
+        }
+        let names = [resolved.name(), path::basename(&resolved.target.real)];
+        let named = catalogue.entries().find(|entry| entry.commands().any(|it| names.contains(&it)));
+        named.map(|entry| catalogue.fitting(entry.package.as_str(), None)).unwrap_or_default()
     }
 
     fn copy(&mut self, cache: &Path, unpack: &Unpack) -> Result<Option<Covered>, Finding> {

@@ -108,9 +108,16 @@ impl Verified {
             catalogued::settings(self).into_iter().filter(|(_, value)| value.names(Place::Unpacked));
         let mut command = handoff.command();
         command.args(unpack.arguments.iter().map(|word| word.as_str())).current_dir(draft);
+        // A release that ignores where it is sent must not find, and run, a copy in the user's home.
+        let home = draft.join(".home");
+        command.env("HOME", &home);
+        for name in handoff.env.keys().filter(|name| name.as_encoded_bytes().starts_with(b"XDG_")) {
+            command.env_remove(name);
+        }
         command.envs(catalogued::filled(self, settings.chain(&unpack.env), Some(draft)));
 
         let mut run = || {
+            fs::create_dir(&home)?;
             let complaints = tempfile::tempfile_in(draft)?;
             let child =
                 command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(complaints.try_clone()?).spawn()?;

@@ -34,6 +34,11 @@ fn opencode() -> World {
 #[test]
 fn an_entry_applies_however_the_command_is_spelt_or_declared() {
     let world = opencode();
+    world.package(
+        "lib/node_modules/wrapper",
+        "wrapper",
+        json!({ "dependencies": { "opencode-ai": "1.0.0" } }),
+    );
     let binary = format!("{OPENCODE}/node_modules/opencode-linux-x64/opencode");
     for (command, package) in [
         ("opencode", None),
@@ -41,6 +46,7 @@ fn an_entry_applies_however_the_command_is_spelt_or_declared() {
         (&format!("{OPENCODE}/bin/start"), None),
         (&binary, None),
         (&binary, Some("opencode-linux-x64")),
+        (&binary, Some("wrapper")),
         ("vendor/opencode", None),
         ("vendor/opencode", Some("anything")),
     ] {

@@ -15,24 +15,25 @@ const PLANTED: &str = "console.log('planted')";
 const EXEC: &[&str] = &["exec", "copilot"];
 const SEALED_EXEC: &[&str] = &["exec", "--seal", "seal", "copilot"];
 
-/// It counts its unpackings in the home, and is careless with modes.
+/// It counts its unpackings, and is careless with modes.
 const CODE: &str = "
 const fs = require('fs'), { env } = process, pkg = env.COPILOT_PKG_CACHE_HOME + '/pkg';
 if (env.COPILOT_SEA_EXTRACT_ONLY) {
-  fs.appendFileSync(env.HOME + '/unpackings', '.');
+  fs.appendFileSync(env.UNPACKINGS, '.');
   process.umask(0);
   fs.mkdirSync(pkg);
   fs.writeFileSync(pkg + '/index.js', `console.log('genuine${env.VARIANT ?? ''}')`);
 } else require(pkg + '/index.js');";
 
 fn machine() -> World {
-    let world = World::empty();
+    let mut world = World::empty();
     world.link("runtime/node", which("node"));
     let manifest = json!({ "version": "1.0.102", "bin": { "copilot": "loader.js" } });
     world.package("lib/node_modules/@github/copilot", "@github/copilot", manifest);
     world.script(LAUNCHER, format!("{SHEBANG}{CODE}"));
     world.link("bin/copilot", format!("../{LAUNCHER}"));
     world.write("home/unpackings", "");
+    world.env.insert("UNPACKINGS".into(), world.text("home/unpackings"));
     world
 }
 
@@ -174,4 +175,19 @@ fn an_unpacking_that_fails_or_goes_elsewhere_is_a_refusal() {
     let mut world = machine();
     world.env.remove("HOME");
     assert!(ended(world.run(EXEC), 126).contains("XDG_CACHE_HOME"));
+}
+
+#[test]
+fn a_release_that_keeps_to_its_own_cache_does_not_run_what_is_there() {
+    let world = machine();
+    world.script(
+        LAUNCHER,
+        format!("{SHEBANG}\nrequire('child_process').spawnSync(process.env.HOME + '/copy')"),
+    );
+    world.script("home/copy", format!("#!/bin/sh\n: > {}\n", world.text("ran")));
+    assert!(ended(world.run(EXEC), 126).contains("not-unpacked"));
+    assert!(!world.path("ran").exists());
+
+    ended(Ran::of(Command::new(world.path(LAUNCHER)).env_clear().envs(&world.env)), 0);
+    assert!(world.path("ran").exists());
 }
