@@ -27,6 +27,7 @@ use std::path::PathBuf;
 
 pub use command::{ApprovedCommand, commands};
 pub use record::Follow;
+pub use runtime::node_version;
 pub use write::{Revoked, TrustError, revoke};
 
 use self::folder::{Folder, Place};

@@ -6,8 +6,9 @@ use memchr::memmem;
 
 use super::record::{self, Runtime};
 use crate::examine::{Evidence, HashedFile};
-use crate::fs::Cursor;
-use crate::model::path;
+use crate::fs::{Cursor, Trail};
+use crate::model::limits::Limits;
+use crate::model::{path, report};
 
 /// Node's inspector answers with this and the version, so every build holds it as text.
 const VERSION_MARK: &[u8] = b"node.js/v";
@@ -32,7 +33,8 @@ impl Runtime {
     pub(crate) fn with_version(self, Evidence { hashed, .. }: &Evidence) -> Self {
         let libnode =
             hashed.libraries.iter().filter(|file| path::basename(&file.real).starts_with("libnode"));
-        Self { version: libnode.chain(&hashed.interpreter).find_map(version_in), ..self }
+        let version = |file: &HashedFile| version_in(Cursor::default().open(&file.real, &file.stamp).ok()?);
+        Self { version: libnode.chain(&hashed.interpreter).find_map(version), ..self }
     }
 
     /// `Node 24.16.0 with 3 libraries`.
@@ -51,8 +53,20 @@ impl Runtime {
     }
 }
 
-fn version_in(file: &HashedFile) -> Option<String> {
-    let mut reader = Cursor::default().open(&file.real, &file.stamp).ok()?;
+/// The version of the Node in a report, if its files still hold the bytes that were hashed. It takes
+/// a second reading of them. Nothing is run.
+pub fn node_version(runtime: &report::Runtime) -> Option<String> {
+    let libnode = runtime.libraries.iter().filter(|file| path::basename(&file.path).starts_with("libnode"));
+    libnode.chain(&runtime.interpreter).find_map(|file| {
+        let found = Trail::new(Limits::default()).find(&file.path).ok()??;
+        let open = || Cursor::default().open(&found.real, &found.stamp).ok();
+        let version = version_in(open()?)?;
+        let hash = blake3::Hasher::new().update_reader(open()?).ok()?.finalize();
+        (hash.as_bytes() == file.digest.as_bytes()).then_some(version)
+    })
+}
+
+fn version_in(mut reader: impl Read) -> Option<String> {
     let mut window = Vec::new();
     while reader.by_ref().take(CHUNK_BYTES).read_to_end(&mut window).ok()? > 0 {
         let version = memmem::find_iter(&window, VERSION_MARK).find_map(|at| {

@@ -128,6 +128,28 @@ fn hashes_are_those_of_the_bytes() {
 }
 
 #[test]
+fn nodes_version_is_read_only_from_the_bytes_that_were_hashed() {
+    let asked = Command::new("node").args(["--print", "process.versions.node"]).output().unwrap().stdout;
+    let version = String::from_utf8(asked).unwrap().trim().to_owned();
+    let real = bom(&World::running(""), &["verify", "acme"]);
+    assert_eq!(named(&real, "node")["version"], version);
+    assert_eq!(named(&real, "node")["cpe"], format!("cpe:2.3:a:nodejs:node.js:{version}:*:*:*:*:*:*:*"));
+    assert!(
+        text(&named(&real, "node")["purl"])
+            .starts_with(&format!("pkg:generic/node@{version}?checksum=blake3:"))
+    );
+
+    let world = World::new();
+    let program = fs::read(world.path("runtime/node")).unwrap();
+    let install = |mark: &str| world.script("runtime/node", [&program, mark.as_bytes()].concat());
+    install("node.js/v1.2.3\0");
+    let verified = treeseal::verify(&world.request()).unwrap();
+    assert_eq!(treeseal::trust::node_version(&verified.report().runtime).as_deref(), Some("1.2.3"));
+    install("node.js/v9.9.9\0");
+    assert_eq!(treeseal::trust::node_version(&verified.report().runtime), None);
+}
+
+#[test]
 fn a_native_command_has_its_owners_purl_only_if_it_has_an_owner() {
     let world = World::new();
     let verify = ["verify", "acme", "--native", "acme"];

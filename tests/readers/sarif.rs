@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::process::Command;
 
 use serde_json::{Value, json};
 
@@ -50,7 +51,8 @@ fn fingerprints(run: &Value) -> BTreeSet<&str> {
 /// The text that a result's region covers, found as code scanning finds it.
 fn marked(world: &World, result: &Value) -> String {
     let place = &result["locations"][0]["physicalLocation"];
-    let path = place["artifactLocation"]["uri"].as_str().unwrap().replace("%20", " ");
+    let uri = place["artifactLocation"]["uri"].as_str().unwrap();
+    let path = percent_encoding::percent_decode_str(uri).decode_utf8().unwrap().into_owned();
     assert!(!path.contains(':') && !path.starts_with('/'), "{path} is not named from the repository");
     let at = |key: &str| place["region"][key].as_u64().unwrap() as usize - 1;
     let text = fs::read_to_string(world.path("repository").join(path)).unwrap();
@@ -139,4 +141,28 @@ fn a_seal_from_a_pipe_is_not_read_again() {
     assert_eq!(fingerprints(&run).len(), 5);
     let uri = &run["results"][0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"];
     assert!(uri.as_str().unwrap().ends_with("/%40acme/cli"), "{uri}");
+}
+
+#[test]
+fn under_an_approval_a_package_and_the_runtime_are_a_result_each() {
+    let world = World::new();
+    world.manifest(json!({ "dependencies": { "inner": "1" }, "bundleDependencies": ["inner"] }));
+    world.package(root("node_modules/inner"), "inner", json!({}));
+    world.write("repository/.git/HEAD", "");
+    world.clear(SEAL);
+    let mut tar = Command::new("tar");
+    tar.current_dir(&world.dir).args(["-czf", "acme.tgz", "-C", &root(".."), "cli"]);
+    assert!(tar.status().unwrap().success());
+    let trust = world.text("repository/trust");
+    let approved =
+        world.run(&["approve", "acme", "--package", PACKAGE, "--tarball", "acme.tgz", "--trust", &trust]);
+    assert_eq!(approved.status, Some(0), "{approved:?}");
+
+    world.write(root("node_modules/inner/index.js"), "edited");
+    world.native("runtime/node", "false");
+    let run = scan(&world, &["check", "--trust", &trust]);
+    let [package, runtime] = results(&run).collect::<Vec<_>>()[..] else { panic!("{:#}", run["results"]) };
+    assert!(marked(&world, package).starts_with(r#"package {"folder":"node_modules/inner""#), "{package}");
+    assert!(runtime["message"]["text"].as_str().unwrap().contains("is not approved"), "{runtime}");
+    assert!(marked(&world, runtime).starts_with("command "), "{runtime}");
 }

@@ -5,7 +5,8 @@ use std::path::Path;
 
 use percent_encoding::utf8_percent_encode;
 use serde_json::{Value, json};
-use treeseal::report::Package;
+use treeseal::report::{Package, RuntimeFile};
+use treeseal::trust::node_version;
 use treeseal::{Digest, PackageName, Report};
 
 use super::PATH_ESCAPES;
@@ -84,7 +85,7 @@ impl Bom {
         // A native command can lie in a platform package beside its owner.
         let owner = report.packages.first().filter(|owner| owner.package_digest.is_none());
         for native in &report.native_files {
-            self.add(&native.path, file("file", &native.path, native.digest));
+            self.add(&native.path, file(&native.path, native.digest));
             self.link(
                 holder(&native.path).or(owner.map(|it| it.path.as_str())).unwrap_or(start),
                 &native.path,
@@ -93,14 +94,13 @@ impl Bom {
 
         let interpreter = report.runtime.interpreter.as_ref();
         if let Some(node) = interpreter {
-            let mut component = file("platform", &node.path, node.digest);
-            component["name"] = json!("node");
-            component["purl"] = json!(generic_purl("node", node.digest));
-            self.add(&node.path, component);
+            if !self.edges.contains_key(&node.path) {
+                self.add(&node.path, platform(node, node_version(&report.runtime)));
+            }
             self.link(start, &node.path);
         }
         for library in &report.runtime.libraries {
-            self.add(&library.path, file("file", &library.path, library.digest));
+            self.add(&library.path, file(&library.path, library.digest));
             self.link(interpreter.map_or(start, |node| &node.path), &library.path);
         }
     }
@@ -124,7 +124,7 @@ fn command(report: &Report) -> Value {
     let mut component = json!({ "type": "application", "name": report.command, "properties": properties });
     // Nothing ties such a file to the declared package, so it does not get that package's purl.
     if let Some(native) = report.native_files.first().filter(|_| report.matched_by_name_only) {
-        component["purl"] = json!(generic_purl(basename(&report.command), native.digest));
+        component["purl"] = json!(generic_purl(basename(&report.command), None, native.digest));
         component["hashes"] = hashes(native.digest);
     }
     component
@@ -140,9 +140,7 @@ fn package(package: &Package) -> Value {
         component["version"] = json!(version);
     }
     if package.name.as_ref().is_some_and(|name| name.parse::<PackageName>().is_ok()) {
-        let version =
-            package.version.as_ref().map(|version| format!("@{}", encoded(version).replace('/', "%2F")));
-        component["purl"] = json!(format!("pkg:npm/{}{}", encoded(name), version.unwrap_or_default()));
+        component["purl"] = json!(format!("pkg:npm/{}{}", encoded(name), at(package.version.as_deref())));
     }
     if let Some(digest) = package.package_digest {
         component["hashes"] = hashes(digest);
@@ -167,12 +165,31 @@ fn license(text: &str) -> Value {
     }
 }
 
-fn file(kind: &str, path: &str, digest: Digest) -> Value {
-    json!({ "type": kind, "name": basename(path), "hashes": hashes(digest), "properties": [property("path", path)] })
+/// Scanners know Node's advisories by its CPE.
+fn platform(node: &RuntimeFile, version: Option<String>) -> Value {
+    let mut component = file(&node.path, node.digest);
+    component["type"] = json!("platform");
+    component["name"] = json!("node");
+    component["purl"] = json!(generic_purl("node", version.as_deref(), node.digest));
+    if let Some(version) = version {
+        component["cpe"] =
+            json!(format!("cpe:2.3:a:nodejs:node.js:{}:*:*:*:*:*:*:*", version.replace('+', r"\+")));
+        component["version"] = json!(version);
+    }
+    component
 }
 
-fn generic_purl(name: &str, digest: Digest) -> String {
-    format!("pkg:generic/{}?checksum={digest}", encoded(name))
+fn file(path: &str, digest: Digest) -> Value {
+    json!({ "type": "file", "name": basename(path), "hashes": hashes(digest), "properties": [property("path", path)] })
+}
+
+fn generic_purl(name: &str, version: Option<&str>, digest: Digest) -> String {
+    format!("pkg:generic/{}{}?checksum={digest}", encoded(name), at(version))
+}
+
+/// The part of a purl that gives the version.
+fn at(version: Option<&str>) -> String {
+    version.map(|version| format!("@{}", encoded(version).replace('/', "%2F"))).unwrap_or_default()
 }
 
 fn hashes(digest: Digest) -> Value {
