@@ -6,6 +6,7 @@ use crate::model::code::Code;
 use crate::model::finding::Finding;
 use crate::model::report::{Report, SCHEMA_VERSION, Verdict};
 use crate::model::request::Request;
+use crate::protect::Protection;
 use crate::resolve;
 use crate::trust::{self, Trust, command};
 
@@ -38,6 +39,8 @@ pub struct Audited {
     pub shadowed: Vec<String>,
     /// Whether the running user could rewrite its approval, and so approve anything.
     pub approval_rewritable: bool,
+    /// The launcher that a shell would run in its place.
+    pub launcher: Option<Protection>,
 }
 
 /// Verifies each command as `template` would be, or with none, every well-known or approved command
@@ -91,7 +94,8 @@ impl Audit {
             let shadowed = resolve::copies(asked).into_iter().flatten().skip(verified_copies).collect();
             let file = trust.as_ref().zip(report.approval_file.as_deref());
             let approval_rewritable = file.is_some_and(|(trust, file)| trust.is_rewritable(file));
-            commands.push(Audited { report, name: asked.command.clone(), shadowed, approval_rewritable });
+            let (name, launcher) = (asked.command.clone(), Protection::of(asked));
+            commands.push(Audited { report, name, shadowed, approval_rewritable, launcher });
         }
         let passed = !commands.is_empty() && commands.iter().all(|it| it.report.verdict == Verdict::Verified);
         let verdict = if passed { Verdict::Verified } else { Verdict::Refused };

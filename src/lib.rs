@@ -71,6 +71,7 @@ mod platform;
 #[cfg(feature = "plugin")]
 pub mod plugin;
 mod profile;
+pub mod protect;
 mod resolve;
 mod seal;
 pub mod signature;

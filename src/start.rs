@@ -68,7 +68,8 @@ impl Start<'_> {
 /// # Errors
 /// Whatever cannot be established is a [`Refusal`].
 pub fn start(request: &Request, demands: &Start) -> Result<Started, Refusal> {
-    let request = command::redirected(request);
+    let request = Request { starts_itself: true, ..request.clone() };
+    let request = command::redirected(&request);
     #[cfg_attr(not(feature = "npm"), allow(unused_mut))]
     let mut examination = demands.examine(&request);
     #[cfg(feature = "npm")]

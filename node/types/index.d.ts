@@ -281,6 +281,8 @@ export interface Audit {
     shadowed: string[];
     /** Whether the running user could rewrite its approval. */
     approvalRewritable: boolean;
+    /** The launcher that a shell would run in its place. `otherTrust` is its trust folder, if that is not the audit's. */
+    launcher: { path: string; enforcing: boolean; writtenBy: string; otherTrust: string | null } | null;
   })[];
   /** Why there is no command. */
   findings: Finding[];
@@ -328,7 +330,7 @@ export function mintAuthority(backend: Backend, overrides?: Overrides): Promise<
 export function revalidateAuthority(authority: Authority, backend: Backend, overrides?: Overrides): Promise<Revalidation>;
 
 /** The same backend, whose every turn is verified and starts the verified files under the load guard. */
-export function withVerification<B extends Backend>(backend: B, options?: Options & Pick<Subject, "seal" | "signers">): B;
+export function withVerification<B extends Backend>(backend: B, options?: Options & Pick<Subject, "seal" | "signers"> & Pick<Context, "trust">): B;
 
 /** A backend's registration as JSON data, for `treeseal plugin --backend`. Each function becomes `"[function]"`. */
 export function registrationData(backend: object): Record<string, unknown>;

@@ -7,6 +7,7 @@ mod acl;
 mod draft;
 mod folders;
 mod handle;
+mod launcher;
 mod namespace;
 pub(crate) mod observe;
 mod parcel;
@@ -24,6 +25,9 @@ pub(crate) use acl::{Grantee, write_grants};
 pub(crate) use draft::Draft;
 pub(crate) use folders::{could_replace, create_folders, listed_home, lock_folder, may_write};
 pub(crate) use handle::{Handle, ListBuffer, await_write, is_replacement, list, os_str, read_exact_at};
+pub(crate) use launcher::{
+    become_program, can_start, make_link, make_program, open_to_append, own_program, try_lock,
+};
 pub(crate) use namespace::Unmapped;
 pub(crate) use parcel::Parcel;
 pub(crate) use private::private_folder;

@@ -22,7 +22,7 @@ use crate::platform::{self, ROOT};
 const MARK: &[u8; 20] = b"\ntreeseal launcher\n\0";
 const TAIL_BYTES: usize = size_of::<u32>() + MARK.len();
 /// Far more than a declaration and its options take.
-pub(crate) const MAX_SETTINGS_BYTES: usize = 1 << 20;
+const MAX_SETTINGS_BYTES: usize = 1 << 20;
 /// Many times the size of treeseal. A larger file is not hashed to learn that it is something else.
 const MAX_LAUNCHER_BYTES: u64 = 256 << 20;
 
@@ -37,6 +37,13 @@ pub(crate) struct Label {
     pub trust: Option<PathBuf>,
     /// Whether it starts the command even when that is refused.
     pub monitor: bool,
+}
+
+/// What follows the program in a launcher with these settings.
+pub(crate) fn trailer(settings: &[u8]) -> io::Result<Vec<u8>> {
+    let length = u32::try_from(settings.len()).ok().filter(|_| settings.len() <= MAX_SETTINGS_BYTES);
+    let length = length.ok_or_else(|| io::Error::other("the declaration and options are too long"))?;
+    Ok([settings, &length.to_le_bytes(), MARK].concat())
 }
 
 /// The settings in a file's trailer, if it has one.
@@ -56,7 +63,6 @@ pub(crate) fn settings(file: &File) -> io::Result<Option<Vec<u8>>> {
 }
 
 /// Whether a file calls itself a launcher. That is reason enough not to run it, and no more.
-#[cfg_attr(not(feature = "npm"), allow(dead_code))]
 pub(crate) fn is_marked(path: &Path) -> bool {
     path.is_file() && File::open(path).is_ok_and(|file| !matches!(settings(&file), Ok(None)))
 }
@@ -64,7 +70,11 @@ pub(crate) fn is_marked(path: &Path) -> bool {
 /// Where treeseal keeps a user's data. A variable that only some of the user's programs are given
 /// must not move it.
 pub(crate) fn data_folder(request: &Request) -> Option<PathBuf> {
-    Some(Path::new(request.var("HOME")?).join(".local/share/treeseal")).filter(|path| path.is_absolute())
+    Some(home(request)?.join(".local/share/treeseal"))
+}
+
+pub(crate) fn home(request: &Request) -> Option<PathBuf> {
+    request.var("HOME").map(PathBuf::from).filter(|path| path.is_absolute()).or_else(platform::listed_home)
 }
 
 /// The empty file that says that this user's `protect` wrote a launcher with this digest.

@@ -79,6 +79,18 @@ fn first(
     }))
 }
 
+/// The launcher that a shell would run for a request's command, if that is what it would run.
+pub(crate) fn launcher_before(request: &Request) -> Option<(TypedPath, Label)> {
+    let mut trail = Trail::default();
+    let places = match request.command.contains('/') {
+        true => vec![locate(&request.command, request).ok()?],
+        false => std::env::split_paths(request.var("PATH")?).map(|it| it.join(&request.command)).collect(),
+    };
+    let first = places.iter().find_map(|place| probe(&request.cwd.join(place), &mut trail).ok()?)?;
+    let label = launcher::recognise(&first, request, &mut trail).ok()??;
+    Some((first.path, label))
+}
+
 /// Every distinct program that `PATH` holds under a request's command, by the path it is found at.
 pub(crate) fn copies(request: &Request) -> Result<Vec<String>, Fault> {
     let mut trail = Trail::default();

@@ -141,7 +141,7 @@ pub fn open_signed_seal(path: &Path, signers: Option<&Path>) -> Result<Result<Se
     }
 }
 
-fn working_folder() -> Result<PathBuf, Failure> {
+pub fn working_folder() -> Result<PathBuf, Failure> {
     Request::here("")
         .map(|request| request.cwd)
         .map_err(|error| Failure::new(format!("the working folder cannot be found: {error}")))

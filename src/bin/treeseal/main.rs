@@ -5,6 +5,7 @@
 mod commands;
 mod failure;
 mod flags;
+mod launcher;
 mod output;
 mod progress;
 mod render;
@@ -13,8 +14,13 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use treeseal::protect::Launcher;
 
+use crate::failure::{Failure, Outcome};
 use crate::render::style::{BAD, paint};
+
+/// `exec` and launchers leave the low statuses to the command that they start.
+const EXEC_ERROR: u8 = 125;
 
 const EXIT_STATUS: &str = "\
 Exit status: 0 verified or equal, 1 refused or different, 2 bad usage or an unusable input file.
@@ -36,6 +42,7 @@ enum Command {
     Verify(commands::verify::Args),
     Exec(commands::exec::Args),
     Trace(commands::trace::Args),
+    Protect(commands::protect::Args),
     Seal(commands::seal::Args),
     Check(commands::check::Args),
     Diff(commands::diff::Args),
@@ -46,8 +53,12 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    // `exec` leaves the low statuses to the command that it starts.
-    let own_error = if std::env::args_os().nth(1).is_some_and(|word| word == "exec") { 125 } else { 2 };
+    if let Some(launcher) = Launcher::running().transpose() {
+        let launcher = launcher.map_err(|error| Failure::new(format!("this launcher is damaged: {error}")));
+        return status_of(launcher.and_then(|launcher| launcher::run(&launcher)), EXEC_ERROR);
+    }
+    let own_error =
+        if std::env::args_os().nth(1).is_some_and(|word| word == "exec") { EXEC_ERROR } else { 2 };
     let command = match Cli::try_parse().map_err(failure::escape_usage) {
         Ok(cli) => cli.command,
         Err(error) => {
@@ -62,6 +73,7 @@ fn main() -> ExitCode {
         Command::Verify(args) => args.run(),
         Command::Exec(args) => args.run(),
         Command::Trace(args) => args.run(),
+        Command::Protect(args) => args.run(),
         Command::Seal(args) => args.run(),
         Command::Check(args) => args.run(),
         Command::Diff(args) => args.run(),
@@ -70,7 +82,11 @@ fn main() -> ExitCode {
         Command::Explain(args) => args.run(),
         Command::Generate(args) => args.run(),
     };
-    status.unwrap_or_else(|failure| {
+    status_of(status, own_error)
+}
+
+fn status_of(outcome: Outcome, own_error: u8) -> ExitCode {
+    outcome.unwrap_or_else(|failure| {
         let _ = writeln!(anstream::stderr(), "{} {failure}", paint(BAD, "error:"));
         ExitCode::from(own_error)
     })

@@ -12,7 +12,7 @@ use crate::failure::{Failure, Outcome};
 use crate::flags::{RequestFlags, open_signed_seal};
 use crate::output::Document;
 
-const REFUSED: u8 = 126;
+pub const REFUSED: u8 = 126;
 
 /// Verify a command, then become it
 #[derive(clap::Args)]
@@ -50,19 +50,20 @@ impl Args {
             None => self.request.request(&self.command)?,
         };
         request.trace_guard = self.trace_guard;
-        let mut stderr = anstream::stderr();
         let started = treeseal::start(&request, &Start { seal: seal.as_ref(), require_approval: false });
-        if let Ok(Started { followed: Some(version), .. }) = &started {
-            let _ = writeln!(stderr, "treeseal: approved the update to {}", printable(version));
-        }
-        let verdict = started.map(|started| started.verified);
-        for notice in verdict.iter().flat_map(treeseal::Verified::notices) {
-            let _ = writeln!(stderr, "treeseal: {notice}");
-        }
-        match verdict.and_then(|verified| verified.handoff()) {
+        match started.inspect(announce).and_then(|started| started.verified.handoff()) {
             Ok(handoff) => start(&handoff, self.args),
             Err(refusal) => refuse(&refusal),
         }
+    }
+}
+
+/// Says what the user may not expect of a start that passed.
+pub fn announce(started: &Started) {
+    let followed =
+        started.followed.iter().map(|version| format!("approved the update to {}", printable(version)));
+    for notice in followed.chain(started.verified.notices()) {
+        let _ = writeln!(anstream::stderr(), "treeseal: {notice}");
     }
 }
 

@@ -9,6 +9,7 @@ pub mod exec;
 pub mod explain;
 pub mod generate;
 pub mod plugin;
+pub mod protect;
 pub mod revoke;
 pub mod seal;
 pub mod trace;

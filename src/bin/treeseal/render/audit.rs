@@ -10,8 +10,9 @@ use super::findings;
 use super::style::{BAD, FAINT, GOOD, NOTICE, paint, size};
 use crate::output::Document;
 
-const HEADINGS: [&str; 7] = ["COMMAND", "PACKAGE", "VERSION", "SIZE", "APPROVAL", "VERDICT", "REASON"];
-const VERDICT_COLUMN: usize = 5;
+const HEADINGS: [&str; 8] =
+    ["COMMAND", "PACKAGE", "VERSION", "SIZE", "APPROVAL", "LAUNCHER", "VERDICT", "REASON"];
+const VERDICT_COLUMN: usize = 6;
 
 /// A wider cell is shown whole, but does not widen the other rows.
 const MAX_PADDING: usize = 120;
@@ -34,8 +35,8 @@ impl Document for Audit {
             writeln!(out, "{} nothing was found to audit", paint(BAD, "refused:"))?;
             return findings::write(out, &self.findings, 0);
         }
-        let rows: Vec<[String; 7]> = self.commands.iter().map(row).collect();
-        let widths: [usize; 7] = std::array::from_fn(|at| {
+        let rows: Vec<[String; 8]> = self.commands.iter().map(row).collect();
+        let widths: [usize; 8] = std::array::from_fn(|at| {
             let cells = rows.iter().map(|row| row[at].chars().count());
             cells.fold(HEADINGS[at].len(), usize::max).min(MAX_PADDING)
         });
@@ -77,6 +78,15 @@ fn notes(audit: &Audit) -> Vec<String> {
     };
     let rewritable = named(|it| it.approval_rewritable);
     notes.extend(rewritable.map(|names| format!("this user could rewrite the approval of {names}")));
+    let outdated =
+        named(|it| it.launcher.as_ref().is_some_and(|it| it.written_by != env!("CARGO_PKG_VERSION")));
+    notes.extend(outdated.map(|names| {
+        format!("another release of treeseal starts {names}, until you run `treeseal protect`")
+    }));
+    notes.extend(audit.commands.iter().filter_map(|it| {
+        let folder = printable(it.launcher.as_ref()?.other_trust.as_ref()?);
+        Some(format!("the launcher of {} holds to another trust folder, {folder}", printable(&it.name)))
+    }));
     let unapproved = named(|it| it.report.passed() && it.report.approval == Some(Approval::None));
     notes.extend(
         unapproved
@@ -93,7 +103,7 @@ fn notes(audit: &Audit) -> Vec<String> {
     notes
 }
 
-fn row(Audited { report, name, .. }: &Audited) -> [String; 7] {
+fn row(Audited { report, name, launcher, .. }: &Audited) -> [String; 8] {
     let owner = report.packages.first().filter(|_| !report.matched_by_name_only);
     let or_dash = |text: Option<&str>| printable(text.unwrap_or("-"));
     let native = report.matched_by_name_only.then_some("(matched by name alone)");
@@ -108,6 +118,10 @@ fn row(Audited { report, name, .. }: &Audited) -> [String; 7] {
             _ => "none",
         }
         .into(),
+        launcher
+            .as_ref()
+            .map_or("none", |it| if it.enforcing { "enforcing" } else { "not enforcing" })
+            .into(),
         if report.passed() { "verified" } else { "refused" }.into(),
         report.findings.first().map(|finding| finding.code.to_string()).unwrap_or_default(),
     ]
