@@ -10,6 +10,7 @@ use crate::parse::manifest::{Manifest, Need, Nodes};
 use crate::parse::node_flags::NodeOptions;
 use crate::parse::shebang::Shebang;
 use crate::parse::shim;
+use crate::trust::record::{Head, Label, Release, Runtime};
 
 /// Follows paths as one verification does.
 #[derive(Default)]
@@ -88,4 +89,27 @@ pub fn portable_shim(bytes: &[u8], folder: &str) -> Option<Vec<u8>> {
 /// Why a policy does not allow a version.
 pub fn check_version(policy: &crate::VersionPolicy, version: &str) -> Result<(), String> {
     policy.check(version)
+}
+
+/// The text that is signed of a release's or a runtime's approval, and the same as it would be written.
+pub fn approval(bytes: &[u8]) -> Option<[String; 2]> {
+    crate::trust::record::texts::<Release>(bytes).or_else(|| crate::trust::record::texts::<Runtime>(bytes))
+}
+
+/// A file of `commands`, as it would be written.
+pub fn binding(bytes: &[u8]) -> Option<String> {
+    crate::trust::command::Binding::parse(bytes).ok().map(|binding| binding.lines().as_str().to_owned())
+}
+
+/// The name of the file that approves a version.
+pub fn approval_name(version: &str) -> String {
+    let runtime = Runtime {
+        version: Some(version.into()),
+        platform: version.into(),
+        interpreter: None,
+        libraries: vec![],
+    };
+    let label = runtime.label();
+    assert_eq!(Label::parse(&label.file()).as_ref(), Some(&label));
+    label.file()
 }

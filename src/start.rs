@@ -51,7 +51,8 @@ impl Start<'_> {
         }
         let is_unapproved = examination.inquiry.held.as_ref().is_none_or(|it| it.approval == Approval::None);
         if self.require_approval && is_unapproved && examination.inquiry.resolved.is_some() {
-            let approve = trust::approve_line(request, Trust::of(request).ok().flatten().as_ref(), "");
+            let flags = request.declaration.as_ref().map(trust::flags_to_declare).unwrap_or_default();
+            let approve = trust::approve_line(request, Trust::of(request).ok().flatten().as_ref(), &flags);
             let finding = Finding::new(Code::NotApproved, &request.command, "has no approval");
             examination.findings.push(finding.help(format!("To review it, {approve}.")));
         }

@@ -255,7 +255,7 @@ export interface Review {
   comparison: Record<string, unknown> | null;
   /** What differs from the published packages, and is accepted. */
   unpublished: string[];
-  runtime: { description: string; path: string; alreadyApproved: boolean; approvedVersions: string[] } | null;
+  runtime: { description: string; path: string; alreadyApproved: boolean; wasRevoked: boolean; approvedVersions: string[] } | null;
   options: Record<string, unknown>;
   follow: { minAge: number } | null;
   findings: Finding[];

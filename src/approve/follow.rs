@@ -2,7 +2,7 @@
 //!
 //! The start examines the command afresh afterwards, so nothing here lets it run: this only records.
 
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use semver::Version;
 
@@ -12,6 +12,7 @@ use crate::compare::{Install, Npm};
 use crate::examine::Examination;
 use crate::model::approval::Approval;
 use crate::model::code::Code;
+use crate::model::declaration::Declaration;
 use crate::model::finding::Finding;
 use crate::model::name::PackageName;
 use crate::model::options::Options;
@@ -36,17 +37,17 @@ pub(crate) fn update(request: &Request) -> Result<Option<String>, Vec<Finding>> 
     // What a caller adds to one start must not become part of an approval.
     let request = Request { options: Options::default(), ..request.clone() };
     let trust = Trust::of(&request).map_err(|finding| vec![finding])?;
-    let not_followed = |why: String| {
-        let help = format!("To review it, {}.", trust::approve_line(&request, trust.as_ref(), ""));
-        Finding::new(Code::SealMismatch, &request.command, format!("was not approved as an update: {why}"))
-            .help(help)
-    };
+    let help = format!("To review it, {}.", trust::approve_line(&request, trust.as_ref(), ""));
     let mut differences = Vec::new();
     let outcome = match &trust {
         Some(trust) => attempt(trust, &request, &mut differences),
         None => Err("the trust folder is gone".into()),
     };
-    outcome.map_err(|why| differences.into_iter().chain([not_followed(why)]).collect())
+    outcome.map_err(|why| {
+        let message = format!("was not approved as an update: {why}");
+        differences.push(Finding::new(Code::SealMismatch, &request.command, message));
+        differences.into_iter().map(|finding| finding.help(&help)).collect()
+    })
 }
 
 fn attempt(
@@ -58,17 +59,17 @@ fn attempt(
     let shelf = hold::expected(trust, request, Some(&mut glance)).map_err(|it| it.message)?;
     let (package, inner) =
         shelf.and_then(|it| Some((it.package?, it.inner))).ok_or("its package is not approved")?;
-    let waiting = || request.progress.proceed().is_ok();
-    let _turn =
-        platform::lock_folder(trust.folder.path(&inner).as_ref(), waiting).map_err(|it| it.to_string())?;
+    let asked = Instant::now();
+    let waiting = || request.progress.proceed().is_ok() && asked.elapsed() < DEADLINE;
+    let _turn = platform::lock_folder(trust.folder.path(&inner).as_ref(), waiting);
     if trust::verify(request).is_ok() {
         return Ok(None);
     }
 
     // These spare the download. The release that is then read is held to them again.
     let seeming = Glance::at(request).and_then(|mut glance| glance.version(&package));
-    let follow = admit(trust, &package, seeming.as_deref())?;
-    let request = Request { declaration: None, ..request.clone() };
+    let (follow, declaration) = admit(trust, &package, seeming.as_deref())?;
+    let request = Request { declaration: Some(declaration), ..request.clone() };
     if follow.min_age > 0 {
         require_age(trust, &request, &package, seeming.as_deref(), follow)?;
     }
@@ -94,12 +95,17 @@ fn attempt(
 }
 
 /// The terms of following, if the folder as it now stands lets this version follow.
-fn admit(trust: &Trust, package: &PackageName, version: Option<&str>) -> Result<Follow, String> {
+fn admit(
+    trust: &Trust,
+    package: &PackageName,
+    version: Option<&str>,
+) -> Result<(Follow, Declaration), String> {
     let shelf = trust.releases(package).map_err(|it| it.message)?;
     let highest = shelf.labels.first().filter(|label| label.platform == record::platform());
     let highest = highest.ok_or("no release is approved for this platform")?;
     let stored = shelf.read::<Release>(highest).map_err(|it| it.message)?;
-    let follow = stored.and_then(|it| it.head.follow).filter(|_| trust.can_follow());
+    let follow =
+        stored.and_then(|it| it.head.follow.zip(Some(it.head.declaration))).filter(|_| trust.can_follow());
     let follow = follow.ok_or_else(|| format!("the approval of {} does not follow", highest.version))?;
     let new: Version = version.and_then(|it| it.parse().ok()).ok_or("its version is not known")?;
     match highest.semver() {

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use crate::model::digest::Digest;
+use crate::model::report::Report;
 use crate::model::text::printable;
 use crate::seal::Seal;
 use crate::signature;
@@ -27,17 +28,16 @@ pub(super) struct Pending {
 }
 
 impl Pending {
-    /// Gives the path of the release's file.
+    /// Gives the path of the release's file, and the verification with what the command unpacked.
     pub(super) fn record(
         self,
         check: impl FnOnce(&Trust) -> Result<(), TrustError>,
-    ) -> Result<String, TrustError> {
+    ) -> Result<(String, Report), TrustError> {
         let Self { verified, version, follow, unpublished, runtime, binding, sign, .. } = self;
         let verified = verified.unpack().map_err(TrustError::new)?;
         let request = verified.request();
         let declaration = verified.declaration().expect("a command has a declaration").clone();
-        let name = binding.as_ref().map_or(declaration.package_name.as_str(), |(name, _)| name);
-        let seal = Seal::of(&verified).apart(name);
+        let seal = Seal::of(&verified).apart();
         let text = seal.to_string();
         // What could not be read back would refuse the package for good.
         Seal::read(text.as_bytes()).map_err(|error| TrustError::new(format!("the list of files {error}")))?;
@@ -71,7 +71,8 @@ impl Pending {
         let shelf = pen.trust.releases(&release.declaration.package_name)?;
         pen.approve(&shelf, &release, &text, of_release.1.as_deref())?;
         binding.iter().try_for_each(|(name, binding)| pen.bind(name, binding))?;
-        Ok(pen.trust.folder.path(&format!("{}/{}", shelf.inner, release.label().file())))
+        let file = pen.trust.folder.path(&format!("{}/{}", shelf.inner, release.label().file()));
+        Ok((file, verified.report().clone()))
     }
 }
 

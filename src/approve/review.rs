@@ -93,6 +93,8 @@ pub struct RuntimeReview {
     pub path: String,
     /// Whether it is approved already. Otherwise it will be, for every command.
     pub already_approved: bool,
+    /// Whether recording it lifts a revocation.
+    pub was_revoked: bool,
     /// The versions of the runtimes that are approved.
     pub approved_versions: Vec<String>,
 }
@@ -146,8 +148,8 @@ impl Review {
         let pending = self.pending.take();
         let pending =
             pending.ok_or_else(|| TrustError::new("the review is a refusal, or was recorded before"))?;
-        self.file = Some(pending.record(check)?);
-        self.recorded = true;
+        let (file, report) = pending.record(check)?;
+        (self.recorded, self.file, self.report) = (true, Some(file), report);
         Ok(())
     }
 }

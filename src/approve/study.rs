@@ -8,6 +8,7 @@ use crate::examine::Form;
 use crate::model::code::Code;
 use crate::model::finding::Finding;
 use crate::model::name::PackageName;
+use crate::model::options::Options;
 use crate::model::path;
 use crate::model::report::Verdict;
 use crate::model::request::Request;
@@ -57,7 +58,7 @@ pub(super) fn study(request: &Request, how: &Approve, for_a_person: bool) -> Res
     let binding = binding(request, how, verified, &package)?;
     (review.name, review.program) =
         binding.clone().map_or((None, None), |(name, it)| (Some(name), it.program));
-    let seal = Seal::of(verified).apart("");
+    let seal = Seal::of(verified).apart();
     review.options = seal.options().clone();
     let runtime = runtime(trust.as_ref(), verified, &mut review)?;
     let is_bound = |(name, new): &(String, Binding)| {
@@ -83,13 +84,13 @@ pub(super) fn study(request: &Request, how: &Approve, for_a_person: bool) -> Res
         Some(same) if review.already_approved && is_vouched => review.unpublished = same.head.unpublished,
         previous => {
             if let Some(previous) = previous.filter(|_| !review.already_approved) {
-                review.changes = Some(previous.seal()?.apart("").without_unpacked().diff(&seal));
+                review.changes = Some(previous.seal()?.apart().without_unpacked().diff(&seal));
                 review.previous = Some(previous.head.version.unwrap_or_else(|| "unknown".into()));
             }
             let npm =
                 how.fetch.map(|deadline| Npm::new(&install).map(|npm| npm.deadline(deadline))).transpose();
             let npm = npm.map_err(|error| TrustError::new(format!("no scratch folder for npm: {error}")))?;
-            let approve = trust::approve_line(request, trust.as_ref(), &flags_to_accept(request));
+            let approve = how_to_accept(request, trust.as_ref(), how);
             compare(&install, npm.as_ref(), how, &approve, &mut review)?;
             if for_a_person && review.verdict == Verdict::Verified {
                 history::add(&install, npm.as_ref(), how, &mut review);
@@ -191,15 +192,23 @@ fn runtime(
         description: runtime.words(),
         path: file.real.to_string(),
         already_approved,
+        was_revoked: shelf.as_ref().is_some_and(|shelf| shelf.is_revoked(runtime.version.as_deref())),
         approved_versions: shelf.map(|shelf| shelf.versions()).unwrap_or_default(),
     });
     Ok(Some(runtime))
 }
 
-fn flags_to_accept(request: &Request) -> String {
-    let package =
-        request.declaration.as_ref().map(|it| crate::model::text::shell_word(it.package_name.as_str()));
-    format!("{} --accept-unpublished", package.map(|it| format!(" --package {it}")).unwrap_or_default())
+/// The whole command, unless that would drop what else the caller gave.
+fn how_to_accept(request: &Request, trust: Option<&Trust>, how: &Approve) -> String {
+    let Approve { tarballs, overrides, release, follow, sign, name, fresh, .. } = how;
+    let is_plain = request.declaration.is_none()
+        && request.options == Options::default()
+        && (tarballs.is_empty() && overrides.is_empty() && !fresh)
+        && (release.is_none() && follow.is_none() && sign.is_none() && name.is_none());
+    match is_plain {
+        true => trust::approve_line(request, trust, " --accept-unpublished"),
+        false => "run this again with `--accept-unpublished`".into(),
+    }
 }
 
 fn compare(
@@ -222,7 +231,9 @@ fn compare(
     } else {
         (review.verdict, review.report) = (Verdict::Refused, comparison.report.clone());
         review.findings.clone_from(&comparison.findings);
-        for finding in review.findings.iter_mut().filter(|finding| is_difference(finding)) {
+        // Where a tarball is missing, the remedy is to get it.
+        let is_compared = comparison.packages.iter().all(|package| package.status != Status::Uncompared);
+        for finding in review.findings.iter_mut().filter(|finding| is_compared && is_difference(finding)) {
             finding.help = format!("{} To approve it as it is, {approve}.", finding.help);
         }
     }

@@ -13,6 +13,7 @@ use super::current_user;
 
 /// Written by its owner alone, and read by every user that is held to what is in it.
 const FOLDER_MODE: u32 = 0o755;
+const FILE_MODE: u32 = 0o644;
 
 const LOCK_POLL: Duration = Duration::from_millis(20);
 
@@ -29,17 +30,25 @@ pub(crate) fn create_folders(path: &Path) -> io::Result<()> {
     Ok(())
 }
 
+/// Lets every user read a file, whatever the umask was.
+pub(crate) fn open_to_readers(path: &Path) -> io::Result<()> {
+    fs::set_permissions(path, Permissions::from_mode(FILE_MODE))
+}
+
 /// Waits for a folder's lock while `goes_on`. It is held until the file is closed or the process ends.
-pub(crate) fn lock_folder(path: &Path, goes_on: impl Fn() -> bool) -> io::Result<File> {
-    let folder = rustix::fs::open(path, OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?;
+///
+/// Whoever can read a folder can lock it, and some disks have no locks. So this may give nothing.
+pub(crate) fn lock_folder(path: &Path, goes_on: impl Fn() -> bool) -> Option<File> {
+    let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
+    let folder = rustix::fs::open(path, flags, Mode::empty()).ok()?;
     while goes_on() {
         match rustix::fs::flock(&folder, FlockOperation::NonBlockingLockExclusive) {
-            Ok(()) => return Ok(folder.into()),
+            Ok(()) => return Some(folder.into()),
             Err(Errno::WOULDBLOCK | Errno::INTR) => std::thread::sleep(LOCK_POLL),
-            Err(error) => return Err(error.into()),
+            Err(_) => break,
         }
     }
-    Err(io::Error::other("another process has locked it"))
+    None
 }
 
 pub(crate) fn may_write(path: &Path) -> bool {

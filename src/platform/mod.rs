@@ -23,7 +23,9 @@ mod threads;
 pub(crate) use accounts::{Accounts, ROOT, current_user};
 pub(crate) use acl::{Grantee, write_grants};
 pub(crate) use draft::Draft;
-pub(crate) use folders::{could_replace, create_folders, listed_home, lock_folder, may_write};
+pub(crate) use folders::{
+    could_replace, create_folders, listed_home, lock_folder, may_write, open_to_readers,
+};
 pub(crate) use handle::{Handle, ListBuffer, await_write, is_replacement, list, os_str, read_exact_at};
 pub(crate) use launcher::{
     become_program, can_start, make_link, make_program, open_to_append, own_program, try_lock,

@@ -6,8 +6,9 @@ use crate::examine::Examination;
 impl Seal {
     /// The same on every machine that has this install, however its command was spelt.
     #[cfg(feature = "npm")]
-    pub(crate) fn apart(self, command: &str) -> Self {
-        Self { command: command.to_owned(), runtime: SealedRuntime::default(), ..self }
+    pub(crate) fn apart(self) -> Self {
+        let command = self.declaration.as_ref().map(|it| it.package_name.to_string()).unwrap_or_default();
+        Self { command, runtime: SealedRuntime::default(), ..self }
     }
 
     #[cfg(feature = "npm")]

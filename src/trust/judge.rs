@@ -3,13 +3,12 @@
 use super::command::{installed_around, version_in_name};
 use super::record::{self, Head, Release, Runtime};
 use super::shelf::{Shelf, Stored};
-use super::{Trust, approve_line};
+use super::{Trust, approve_line, flags_to_declare};
 use crate::examine::{Evidence, Examination};
 use crate::model::approval::{Approval, Held};
 use crate::model::code::Code;
 use crate::model::finding::{Finding, Findings};
 use crate::model::request::Request;
-use crate::model::text::shell_word;
 
 /// Enough approved versions to name in a message.
 const NAMED_VERSIONS: usize = 5;
@@ -45,7 +44,7 @@ impl Judge<'_> {
         if let Some(tie) = tie {
             let declared = declaration.package_name.as_str();
             let message = format!("{tie}, but is declared as {declared}, which has no approval");
-            let flags = format!(" --package {}", shell_word(declared));
+            let flags = flags_to_declare(declaration);
             let help =
                 format!("If you expected that, {}.", approve_line(self.request, Some(self.trust), &flags));
             findings.push(Finding::new(Code::SealMismatch, &resolved.target.real, message).help(help));

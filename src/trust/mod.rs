@@ -32,6 +32,7 @@ pub use write::{Revoked, TrustError, revoke};
 
 use self::folder::{Folder, Place};
 use crate::examine::SharedRuntime;
+use crate::model::declaration::Declaration;
 use crate::model::finding::Finding;
 use crate::model::request::Request;
 use crate::model::text::shell_word;
@@ -115,4 +116,11 @@ pub(crate) fn approve_line(request: &Request, trust: Option<&Trust>, flags: &str
         Some(trust) if !trust.folder.is_writable() => format!("have the trust folder's owner run `{line}`"),
         _ => format!("run `{line}`"),
     }
+}
+
+/// The flags that make a declaration, for that command.
+pub(crate) fn flags_to_declare(declaration: &Declaration) -> String {
+    let native =
+        declaration.native_executable_names.iter().map(|name| format!(" --native {}", shell_word(name)));
+    format!(" --package {}{}", shell_word(declaration.package_name.as_str()), native.collect::<String>())
 }

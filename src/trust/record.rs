@@ -181,6 +181,13 @@ impl<'a> Parts<'a> {
     }
 }
 
+#[cfg(fuzzing)]
+pub(crate) fn texts<H: Head>(bytes: &[u8]) -> Option<[String; 2]> {
+    let parts = Parts::of::<H>(bytes).ok()?;
+    let written = parts.parse::<H>().ok()?.lines();
+    Some([parts.head, written].map(|lines| lines.as_str().to_owned()))
+}
+
 /// The hash that text had before git or an editor changed its line ends and spacing.
 fn hash_of_tidied(text: &[u8]) -> Digest {
     let mut hasher = blake3::Hasher::new();
@@ -205,7 +212,7 @@ impl Label {
         Self { version: word(version), platform: word(Some(platform)), short_digest: short(digest) }
     }
 
-    pub(super) fn parse(file: &str) -> Option<Self> {
+    pub(crate) fn parse(file: &str) -> Option<Self> {
         let words: Vec<&str> = file.strip_suffix(".approval")?.split('_').collect();
         let [version, platform, digest] = words[..] else { return None };
         let label = Self { version: version.into(), platform: platform.into(), short_digest: digest.into() };
@@ -233,7 +240,7 @@ fn short(digest: Digest) -> String {
 pub(crate) fn word(text: Option<&str>) -> String {
     let text = text.unwrap_or_default().trim_start_matches(|c: char| c == 'v' || !c.is_ascii_alphanumeric());
     let safe = |c: char| if c.is_ascii_alphanumeric() || ".+-".contains(c) { c } else { '-' };
-    if text.is_empty() { "unknown".into() } else { text.chars().take(128).map(safe).collect() }
+    if text.is_empty() { "unknown".into() } else { text.chars().take(100).map(safe).collect() }
 }
 
 /// This machine, in npm's words: `linux-x64`.

@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
@@ -17,6 +18,10 @@ use crate::model::path;
 use crate::model::request::Request;
 use crate::model::text::printable;
 use crate::platform;
+
+/// A writer needs the lock for a moment. Whoever keeps it longer must not hold up a revocation, and
+/// each file is replaced whole without it.
+const PATIENCE: Duration = Duration::from_secs(5);
 
 /// Why a trust folder was not changed. The text is safe to show.
 #[derive(Debug, thiserror::Error)]
@@ -44,10 +49,10 @@ impl From<Finding> for TrustError {
     }
 }
 
-/// The sole right to change a trust folder, until it is dropped.
+/// A writer's turn at a trust folder, until it is dropped.
 pub(crate) struct Pen {
     pub trust: Trust,
-    _lock: File,
+    _lock: Option<File>,
 }
 
 impl Pen {
@@ -56,8 +61,9 @@ impl Pen {
         let place = Place::of(request)?.ok_or_else(homeless)?;
         let failed = |error| TrustError::io(&place.path, error);
         platform::create_folders(&place.path).map_err(failed)?;
-        let lock =
-            platform::lock_folder(&place.path, || request.progress.proceed().is_ok()).map_err(failed)?;
+        let asked = Instant::now();
+        let lock = platform::lock_folder(&place.path, || asked.elapsed() < PATIENCE);
+        request.progress.proceed()?;
         let trust = Trust::at(&place)?.ok_or_else(|| failed(ErrorKind::NotFound.into()))?;
         let pen = Self { trust, _lock: lock };
         if !pen.trust.folder.has_format {
@@ -93,7 +99,10 @@ impl Pen {
             parts.extend(kept.iter().flat_map(|signature| [signature.trim_ascii(), b"\n"]));
             self.write(&inner, &parts)?;
         }
-        self.remove(&format!("{}/{}{REVOKED}", shelf.inner, label.version))
+        if shelf.is_revoked(Some(&label.version)) {
+            self.remove(&format!("{}/{}{REVOKED}", shelf.inner, label.version))?;
+        }
+        Ok(())
     }
 
     pub(crate) fn bind(&self, name: &str, binding: &Binding) -> Result<(), TrustError> {
@@ -112,7 +121,7 @@ impl Pen {
     fn write(&self, inner: &str, parts: &[&[u8]]) -> Result<(), TrustError> {
         let path = self.trust.folder.path(inner);
         let folder = Path::new(path::parent(&path));
-        let is_new = !folder.exists();
+        let (is_new, is_new_file) = (!folder.exists(), !Path::new(&path).exists());
         platform::create_folders(folder).map_err(|error| TrustError::io(folder, error))?;
         let written = crate::fs::replace(
             path.as_ref(),
@@ -123,7 +132,8 @@ impl Pen {
             // An empty folder would hold a package that was never approved.
             let _ = fs::remove_dir(folder);
         }
-        written.map_err(|error| TrustError::io(&path, error))
+        let opened = |()| if is_new_file { platform::open_to_readers(path.as_ref()) } else { Ok(()) };
+        written.and_then(opened).map_err(|error| TrustError::io(&path, error))
     }
 
     fn remove(&self, inner: &str) -> Result<(), TrustError> {
@@ -159,13 +169,7 @@ pub fn revoke(request: &Request, version: Option<&str>) -> Result<Revoked, Trust
     let never = || TrustError(format!("`{command}` has no approval. `treeseal audit` lists what has"));
     Trust::of(request)?.filter(|trust| trust.folder.has_format).ok_or_else(never)?;
     let pen = Pen::take(request)?;
-    let trust = &pen.trust;
-    let by_name = request.command.parse().ok().map(|package| trust.releases(&package)).transpose()?;
-    let shelf = match expected(trust, request, Glance::at(request).as_mut())? {
-        Some(shelf) => shelf,
-        None if request.command == "node" => trust.runtimes()?,
-        None => by_name.filter(|shelf| shelf.exists).ok_or_else(never)?,
-    };
+    let shelf = named(&pen.trust, request)?.ok_or_else(never)?;
 
     let approved = shelf.versions();
     let versions = version.map_or_else(|| approved.clone(), |version| vec![record::word(Some(version))]);
@@ -185,4 +189,15 @@ pub fn revoke(request: &Request, version: Option<&str>) -> Result<Revoked, Trust
     versions.iter().try_for_each(|version| pen.revoke(&shelf, version))?;
     let remaining = approved.into_iter().filter(|it| !versions.contains(it)).collect();
     Ok(Revoked { package: shelf.package.map_or("node".into(), |it| it.to_string()), versions, remaining })
+}
+
+/// The approvals that a command's name, a package's name, `node` or a path stands for, in that order.
+fn named<'a>(trust: &'a Trust, request: &Request) -> Result<Option<Shelf<'a>>, Finding> {
+    let package = trust.binding(&request.command)?.map(|it| it.package).or(request.command.parse().ok());
+    match package.map(|package| trust.releases(&package)).transpose()? {
+        Some(shelf) if shelf.exists => Ok(Some(shelf)),
+        _ if request.command == "node" => trust.runtimes().map(Some),
+        _ if request.command.starts_with('@') => Ok(None),
+        _ => expected(trust, request, Glance::at(request).as_mut()),
+    }
 }

@@ -236,3 +236,13 @@ fn roots_folder_is_out_of_a_users_reach_and_is_not_followed() {
     world.chmod(SHELF, 0o700);
     assert_eq!(as_nobody(&["verify", "acme", "--json"]).json()["approval"], "changed");
 }
+
+#[test]
+#[ignore = "waits five seconds"]
+fn a_reader_who_keeps_the_lock_does_not_stop_a_revocation() {
+    let world = approved();
+    let mut flock = Command::new(which("flock"));
+    flock.args([TRUST, env!("CARGO_BIN_EXE_treeseal"), "revoke", "acme"]).env_clear().envs(&world.env);
+    assert_eq!(Ran::of(flock.current_dir(&world.dir)).status, Some(0));
+    assert_eq!(acme(&world), "changed seal-mismatch");
+}

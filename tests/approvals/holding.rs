@@ -145,6 +145,7 @@ fn a_revocation_outweighs_an_approval_that_is_put_back() {
     let file = approve(&world, "1.0.0", &[]);
     let bytes = fs::read(&file).unwrap();
     assert_eq!(world.run(&["revoke", "acme", "1.0.1"]).status, Some(2));
+    world.write(format!("{TRUST}/commands/cli"), "package \"other\"");
     assert_eq!(world.run(&["revoke", PACKAGE, "v1.0.0"]).status, Some(0));
     assert_eq!([acme(&world), verdict(&world, &["acme"])], [CHANGED; 2]);
     world.write(&file, bytes);

@@ -23,8 +23,7 @@ fn an_upgrade_is_shown_against_the_last_approved_release() {
     fs::rename(world.path("tarballs/@acme-cli-1.0.0.tgz"), world.path("tarballs/acme-cli-1.0.0.tgz"))
         .unwrap();
     let shown = world.transcript(&["approve", "acme", "--tarball", "tarballs", "--diff", "--dry-run"]);
-    let stable = shown.lines().filter(|line| !line.starts_with("  digest"));
-    insta::assert_snapshot!(Vec::from_iter(stable).join("\n"));
+    insta::assert_snapshot!(shown);
     assert_eq!(acme(&world), "changed seal-mismatch");
 }
 

@@ -86,11 +86,19 @@ impl Args {
             return Err(Failure::new("`--package` and `--policy` declare one command: name it"));
         }
         let (how, mut reviews) = (self.how()?, Vec::new());
+        let mut failures = Vec::new();
         for command in commands {
             request.command = command;
-            let mut review = approve::review(&request, &how).map_err(Failure::new)?;
-            self.settle(&mut review, !reviews.is_empty())?;
-            reviews.push(review);
+            let settled = approve::review(&request, &how)
+                .map_err(Failure::new)
+                .and_then(|mut review| self.settle(&mut review, !reviews.is_empty()).map(|()| review));
+            match settled {
+                Ok(review) => reviews.push(review),
+                Err(failure) => failures.push(format!("{}: {failure}", printable(&request.command))),
+            }
+        }
+        if !failures.is_empty() {
+            return Err(Failure::new(failures.join("\n")));
         }
         let reviews = Reviews { reviews, is_dry_run: self.dry_run, is_list: self.command.is_none() };
         if self.output.is_human() {

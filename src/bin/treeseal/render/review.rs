@@ -146,13 +146,13 @@ fn rows(review: &Review) -> Vec<(&'static str, String)> {
         0 => ("follows", "newer releases that are as published".into()),
         age => ("follows", format!("newer releases that are as published, once {} old", span(age))),
     }));
-    rows.extend(report.digest.map(|digest| ("digest", digest.to_string())));
     rows
 }
 
 fn runtime(runtime: &RuntimeReview) -> String {
     let standing = match &runtime.approved_versions[..] {
         _ if runtime.already_approved => "approved already".into(),
+        _ if runtime.was_revoked => paint(NOTICE, "revoked, and will be approved again for every command"),
         [] => paint(NOTICE, "new, and will be approved for every command"),
         others => paint(
             NOTICE,
