@@ -6,7 +6,10 @@ use std::path::Path;
 
 use super::scratch;
 use crate::examine::Form;
-use crate::model::entry::{Place, Template, Variable};
+use crate::model::approval::Standing;
+use crate::model::code::Code;
+use crate::model::entry::{Place, Template, Variable, Word};
+use crate::model::finding::Finding;
 use crate::verify::Verified;
 
 /// Removes and sets the variables that the entries name. Returns the names of those that it removed.
@@ -32,7 +35,8 @@ pub(super) fn amend(verified: &Verified, env: &mut BTreeMap<OsString, OsString>)
 /// The variables to set. Of two entries that set one, the earlier counts.
 pub(crate) fn settings(verified: &Verified) -> BTreeMap<&Variable, &Template> {
     let entries = verified.subject().catalogued.entries.iter().rev();
-    entries.flat_map(|entry| &entry.set_env).collect()
+    let may_update = verified.standing() != Standing::Approved;
+    entries.flat_map(|it| it.stop_updates.iter().filter(|_| !may_update).chain(&it.set_env)).collect()
 }
 
 /// Variables with their places filled in.
@@ -60,4 +64,26 @@ pub(super) fn filled<'a>(
 pub(super) fn added_arguments(verified: &Verified) -> impl Iterator<Item = String> {
     let entries = verified.subject().catalogued.entries.iter();
     entries.flat_map(|entry| &entry.add_arguments).map(|word| word.as_str().to_owned())
+}
+
+/// The arguments with which a command would run another copy of itself.
+#[derive(Clone)]
+pub(super) struct RefusedArguments(Vec<Word>);
+
+impl RefusedArguments {
+    pub fn of(verified: &Verified) -> Self {
+        let entries = verified.subject().catalogued.entries.iter();
+        Self(entries.flat_map(|entry| &entry.refuse_arguments).cloned().collect())
+    }
+
+    /// A `--` makes no difference, as a launcher may search all of its arguments.
+    pub fn check(&self, command: &str, argument: &OsStr) -> Result<(), Finding> {
+        let is_given = |word: &&Word| {
+            let rest = argument.as_encoded_bytes().strip_prefix(word.as_str().as_bytes());
+            matches!(rest, Some([] | [b'=', ..]))
+        };
+        let Some(word) = self.0.iter().find(is_given) else { return Ok(()) };
+        let message = format!("would run code that was not verified, if given `{}`", word.as_str());
+        Err(Finding::new(Code::RefusedArgument, command, message))
+    }
 }

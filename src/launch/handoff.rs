@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
+use super::catalogued::RefusedArguments;
 use super::environment::{self, Environment};
 use super::guard::Guard;
 use super::pack::Pack;
@@ -43,6 +44,7 @@ pub struct Handoff {
     hashed: Program,
     /// A native command has none.
     guard: Option<Arc<Guard>>,
+    refused: RefusedArguments,
     request: Request,
 }
 
@@ -59,6 +61,9 @@ pub enum StartError {
 
 impl Verified {
     /// Looks at every covered path once more, and prepares the start. Call it just before starting.
+    ///
+    /// A command that [unpacks](Self::unpack) its program is first run to do that, unless a seal or an
+    /// approval vouches for the copy that is there.
     ///
     /// # Errors
     /// If anything changed since the verification, or the working folder would supply code.
@@ -88,6 +93,7 @@ impl Verified {
             removed: env.removed,
             hashed,
             guard,
+            refused: RefusedArguments::of(self),
             request: request.clone(),
         })
     }
@@ -125,7 +131,8 @@ impl Handoff {
     /// If an argument has no such form.
     pub fn arguments(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Result<Vec<OsString>, Refusal> {
         let safe = |arg: &OsStr| if self.guard.is_some() { arguments::hidden(arg) } else { arg.to_owned() };
-        Ok(args.into_iter().map(|arg| safe(arg.as_ref())).collect())
+        let judged = |arg: &OsStr| self.refused.check(&self.request.command, arg).map(|()| safe(arg));
+        args.into_iter().map(|arg| judged(arg.as_ref()).map_err(|finding| self.refuse(finding))).collect()
     }
 
     /// A process builder with the command's own arguments. Add its streams, then spawn it.

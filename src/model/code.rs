@@ -51,7 +51,7 @@ rules! {
     NoDeclaration "no-declaration" {
         summary: "Nothing declares which package owns the command.",
         reason: "A tree cannot vouch for itself. The expected owner has to come from the caller or from \
-                 the built-in table of well-known commands.",
+                 the catalogue of well-known commands.",
         remedy: "Name the package that you expect with `--package NAME`, or pass the backend's \
                  `runtimeArtifact` with `--policy FILE`.",
     }
@@ -149,6 +149,11 @@ rules! {
         summary: "A command that unpacks its program did not do so where treeseal hashes it.",
         reason: "It would run a copy from its own cache, where anything could have been put.",
         remedy: "Install the newest release of the command: older ones cannot be told where to unpack.",
+    }
+    RefusedArgument "refused-argument" {
+        summary: "An argument would make a catalogued command run a copy of itself that was not verified.",
+        reason: "The verdict is about the installed release, and the argument picks another.",
+        remedy: "Leave the argument out. To run another release, install it.",
     }
     SealMismatch "seal-mismatch" {
         summary: "The install or its runtime differs from its seal or its approval.",

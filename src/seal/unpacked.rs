@@ -17,7 +17,7 @@ impl Seal {
     }
 
     /// The digest without the unpacked program.
-    pub(super) fn installed_digest(&self) -> Digest {
+    pub(crate) fn installed_digest(&self) -> Digest {
         let roots = self.inventory.roots.iter().filter(|root| !root.is_unpacked());
         inventory::digest(&self.inventory.entrypoint, roots)
     }

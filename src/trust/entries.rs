@@ -8,8 +8,19 @@ use crate::catalogue;
 use crate::model::finding::Finding;
 use crate::model::request::Request;
 use crate::signature::{self, BadSignature};
+use crate::verify::Refusal;
 
 const FILE: &str = "catalogue.json";
+
+/// A request with the entries of its trust folder's `catalogue.json`. Whatever holds a command to its
+/// approvals adds them itself: this is for [`Seal::check`](crate::Seal::check) and the like.
+///
+/// # Errors
+/// If the folder or that file breaks a rule, or cannot be read.
+pub fn with_entries(request: &Request) -> Result<Request, Refusal> {
+    let entered = Trust::of(request).and_then(|it| it.map_or(Ok(request.clone()), |it| it.enter(request)));
+    entered.map_err(|finding| Refusal::unexamined(request, finding))
+}
 
 impl Trust {
     /// A request with this folder's entries after its own.

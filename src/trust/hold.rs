@@ -96,7 +96,7 @@ fn search(
     let digest =
         |examination: &Examination| -> Option<Digest> { Some(examination.evidence.as_ref()?.digest) };
     let first = examine::examine(&nearest.head.terms_for(request), shared);
-    if digest(&first) == Some(nearest.head.digest) {
+    if approves(&nearest, &first) {
         return (first, Some(nearest));
     }
     let version = record::word(version);
@@ -107,14 +107,22 @@ fn search(
         let Some(Ok(Some(other))) = other else { continue };
         if !other.head.has_terms_of(&nearest.head) {
             let second = examine::examine(&other.head.terms_for(request), shared);
-            if digest(&second) == Some(other.head.digest) {
+            if approves(&other, &second) {
                 return (second, Some(other));
             }
-        } else if digest(&first) == Some(other.head.digest) {
+        } else if approves(&other, &first) {
             return (first, Some(other));
         }
     }
     (first, Some(nearest))
+}
+
+/// Whether a release is of these bytes, or will be once the command has unpacked its program.
+fn approves(release: &Stored<Release>, examination: &Examination) -> bool {
+    let Some(evidence) = &examination.evidence else { return false };
+    let is_installed = || release.seal().is_ok_and(|it| it.installed_digest() == evidence.installed_digest());
+    release.head.digest == evidence.digest
+        || (examination.unpacks() && evidence.unpacked().is_none() && is_installed())
 }
 
 /// A request for a held package that has no approval left to declare it.

@@ -112,7 +112,9 @@ impl Judge<'_> {
         let Some(release) = release else {
             return mismatch(format!("{subject}, and no release of its package is approved"));
         };
-        let Some(differences) = release.seal()?.judge_install(examination) else { return Ok(()) };
+        let seal = release.seal()?;
+        examination.findings.extend(seal.unpacked_mismatch(examination));
+        let Some(differences) = seal.judge_install(examination) else { return Ok(()) };
         if release.head.label().version == word {
             return mismatch(format!("differs from its approval in {differences}"));
         }

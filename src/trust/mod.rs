@@ -26,6 +26,7 @@ pub(crate) mod write;
 use std::path::PathBuf;
 
 pub use command::{ApprovedCommand, commands};
+pub use entries::with_entries;
 pub use record::Follow;
 pub use runtime::node_version;
 pub use write::{Revoked, TrustError, revoke};

@@ -3,13 +3,15 @@
 use std::ffi::OsStr;
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
 use serde_json::json;
 use treeseal::{Declaration, Handoff, Request, catalogue};
 
-use crate::common::{ENTRY, PACKAGE, SHEBANG, World, verified};
-use crate::ended;
+use crate::common::{ENTRY, PACKAGE, ROOT, Ran, SHEBANG, World, verified};
+use crate::{approve, ended};
 
+const CATALOGUE: &str = "home/.config/treeseal/catalogue.json";
 const OPENCODE: &str = "lib/node_modules/opencode-ai";
 
 fn var<'a>(handoff: &'a Handoff, name: &str) -> Option<&'a str> {
@@ -107,4 +109,60 @@ fn a_users_entry_declares_a_command_and_shapes_its_start() {
     assert_eq!(var(&handoff, "ACME_PIN"), Some(&*world.text(ENTRY)));
     assert_eq!([var(&handoff, "LD_PRELOAD"), var(&handoff, "ACME_OLD")], [None, None]);
     assert!(handoff.args.ends_with(&[world.text(ENTRY), "--local".into()]));
+}
+
+/// `acme`, which prints its variable `ACME_UPDATE`, with an entry as an editor on Windows saves it.
+fn catalogued() -> World {
+    let world = World::running("console.log(process.env.ACME_UPDATE)");
+    let entry =
+        format!("commands: ['acme'], package: '{PACKAGE}',\r\n stopUpdates: {{ ACME_UPDATE: 'no' }},");
+    world.write(CATALOGUE, format!("\u{feff}// ours\r\n[{{ {entry} }}]\r\n"));
+    world
+}
+
+#[test]
+fn the_trust_folders_entries_reach_every_command() {
+    let world = catalogued();
+    for args in [&["verify", "acme"][..], &["audit"], &["seal", "acme", "-o", "seal"], &["check", "seal"]] {
+        assert!(ended(world.run(args), 0).contains(PACKAGE));
+    }
+    assert!(ended(world.run(&["compare", "acme"]), 1).contains("unpublished-content"));
+}
+
+#[test]
+fn self_update_is_off_once_approved_unless_the_approval_follows() {
+    let world = catalogued();
+    let setting = || ended(world.run(&["exec", "acme"]), 0);
+    assert_eq!(setting(), "undefined\n");
+    approve(&world, ROOT, &["acme"]);
+    assert_eq!(setting(), "no\n");
+    approve(&world, ROOT, &["acme", "--follow"]);
+    assert_eq!(setting(), "undefined\n");
+}
+
+#[test]
+fn entries_that_are_damaged_unsigned_or_open_to_others_refuse() {
+    let refuses = |world: &World, cause: &str| {
+        assert!(ended(world.run(&["exec", "acme"]), 126).contains(cause));
+        assert!(ended(world.run(&["seal", "acme", "-o", "seal"]), 1).contains(cause));
+    };
+    let damaged = catalogued();
+    damaged.write(CATALOGUE, "[{ package: 'a', removeenv: [] }]");
+    refuses(&damaged, "`removeenv`");
+
+    let open = catalogued();
+    open.chmod(CATALOGUE, 0o666);
+    refuses(&open, "untrusted-writer");
+
+    let signed = catalogued();
+    let keygen =
+        |args: &[&str]| ended(Ran::of(Command::new("ssh-keygen").args(args).current_dir(&signed.dir)), 0);
+    keygen(&["-t", "ed25519", "-N", "", "-f", "key"]);
+    let key = fs::read_to_string(signed.path("key.pub")).unwrap();
+    signed.write("home/.config/treeseal/allowed_signers", format!("admin {key}"));
+    refuses(&signed, "bad-signature");
+    keygen(&["-Y", "sign", "-n", "treeseal", "-f", "key", CATALOGUE]);
+    ended(signed.run(&["seal", "acme", "-o", "seal"]), 0);
+    signed.write(CATALOGUE, "[]");
+    refuses(&signed, "bad-signature");
 }

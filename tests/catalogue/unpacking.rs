@@ -8,9 +8,10 @@ use serde_json::json;
 use treeseal::{Request, Seal};
 
 use crate::common::{Ran, SHEBANG, World, verified, which};
-use crate::ended;
+use crate::{approve, ended};
 
 const LAUNCHER: &str = "lib/node_modules/@github/copilot/loader.js";
+const ROOT: &str = "lib/node_modules/@github/copilot";
 const PLANTED: &str = "console.log('planted')";
 const EXEC: &[&str] = &["exec", "copilot"];
 const SEALED_EXEC: &[&str] = &["exec", "--seal", "seal", "copilot"];
@@ -29,7 +30,7 @@ fn machine() -> World {
     let mut world = World::empty();
     world.link("runtime/node", which("node"));
     let manifest = json!({ "version": "1.0.102", "bin": { "copilot": "loader.js" } });
-    world.package("lib/node_modules/@github/copilot", "@github/copilot", manifest);
+    world.package(ROOT, "@github/copilot", manifest);
     world.script(LAUNCHER, format!("{SHEBANG}{CODE}"));
     world.link("bin/copilot", format!("../{LAUNCHER}"));
     world.write("home/unpackings", "");
@@ -190,4 +191,41 @@ fn a_release_that_keeps_to_its_own_cache_does_not_run_what_is_there() {
 
     ended(Ran::of(Command::new(world.path(LAUNCHER)).env_clear().envs(&world.env)), 0);
     assert!(world.path("ran").exists());
+}
+
+#[test]
+fn an_approval_is_made_before_the_first_start_and_holds_on_another_machine() {
+    let (first, second) = (machine(), machine());
+    approve(&first, ROOT, &["copilot"]);
+    ended(Ran::of(Command::new("cp").arg("-r").args([first.path("home/.config"), second.path("home")])), 0);
+    assert_eq!(second.run(&["verify", "--json", "copilot"]).json()["approval"], "approved");
+    for world in [&first, &second, &second] {
+        assert_eq!(ended(world.run(EXEC), 0), "genuine\n");
+        assert_eq!(unpackings(world), 1);
+    }
+
+    second.write(copy(&second).join("index.js"), PLANTED);
+    let refusal = ended(second.run(EXEC), 126);
+    assert!(!refusal.contains("planted") && refusal.contains("Delete"), "{refusal}");
+    approve(&second, ROOT, &["copilot"]);
+    assert_eq!(ended(second.run(EXEC), 0), "genuine\n");
+}
+
+#[test]
+fn a_command_that_is_not_what_was_published_is_not_asked_to_unpack() {
+    let (published, world) = (machine(), machine());
+    approve(&published, ROOT, &["copilot"]);
+    world.script(LAUNCHER, format!("{SHEBANG}{CODE} "));
+    ended(world.run(&["approve", "copilot", "--tarball", &published.text("published.tgz")]), 1);
+    assert_eq!(unpackings(&world), 0);
+}
+
+#[test]
+fn an_argument_that_picks_another_copy_is_refused() {
+    let world = sealed_machine();
+    let start = |args: &[&str]| world.run(&[SEALED_EXEC, &["--"], args].concat());
+    for args in [&["--prefer-version", "9"][..], &["--prefer-version=9"], &["--", "--prefer-version", "9"]] {
+        assert!(ended(start(args), 126).contains("refused-argument"));
+    }
+    ended(start(&["-p", "what is --prefer-version?", "--prefer-versions"]), 0);
 }

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use treeseal::trust::with_entries;
 use treeseal::{Finding, Report};
 
 use crate::failure::Outcome;
@@ -42,7 +43,7 @@ impl Args {
             Err(refusal) => return self.output.emit(refusal.report()),
         };
         let request = self.request.sealed_request(&seal, self.command.as_deref())?;
-        let outcome = progress::watch(&request.progress, || seal.check(&request));
+        let outcome = progress::watch(&request.progress, || seal.check(&with_entries(&request)?));
         let report = outcome.as_ref().map_or_else(|refusal| refusal.report(), |verified| verified.report());
         self.output.emit(&Checked { report, file, detail: self.detail })
     }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use semver::Version;
 use treeseal::approve::Approve;
 use treeseal::compare::{Install, Npm, Release};
+use treeseal::trust::with_entries;
 
 use crate::failure::{Failure, Outcome};
 use crate::flags::RequestFlags;
@@ -58,7 +59,8 @@ impl Args {
     pub fn run(self) -> Outcome {
         let request = self.request.request(&self.command)?;
         let tarballs = self.compare.tarballs()?;
-        let install = match progress::watch(&request.progress, || Install::examine(&request)) {
+        let install = match progress::watch(&request.progress, || Install::examine(&with_entries(&request)?))
+        {
             Ok(install) => self.compare.apply(install),
             Err(refusal) => return self.output.emit(refusal.report()),
         };

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use treeseal::trust::with_entries;
 use treeseal::{Code, Refusal, Request, Seal, Verified};
 
 use crate::failure::{Failure, Outcome};
@@ -63,7 +64,7 @@ impl Args {
 
 /// A bare name is a folder only if no command has it, so that the working folder cannot stand in for one.
 fn verify(request: &Request) -> Result<Verified, Refusal> {
-    match treeseal::verify_ignoring_approvals(request) {
+    match treeseal::verify_ignoring_approvals(&with_entries(request)?) {
         Err(refusal)
             if refusal.findings()[0].code == Code::CommandNotFound
                 && refusal.report().chain.is_empty()
