@@ -5,6 +5,7 @@ mod common;
 mod installs {
     mod managers;
     mod manifests;
+    mod remedies;
     mod resolution;
     mod shims;
     mod version_managers;

@@ -76,14 +76,16 @@ rules! {
         summary: "The script is not what the owner's `bin` publishes for this command.",
         reason: "A package holds many scripts. A link to a test helper or a debug build would carry the \
                  package's authority without being its command.",
-        remedy: "Reinstall the package, so that the command leads to its `bin` target.",
+        remedy: "Give one of the package's `bin` targets as the command, under the name that `bin` gives \
+                 it. If a link leads elsewhere, remove the link and install the package again.",
     }
     UnknownScript "unknown-script" {
         summary: "The file is neither a native executable nor a Node script with a plain shebang.",
         reason: "What another interpreter, a variable or an unlisted flag would load cannot be established \
                  without running it.",
-        remedy: "Reinstall the package. Its command has to be a native executable, or start with \
-                 `#!/usr/bin/env node` or an absolute path to node.",
+        remedy: "Use a release whose command is a native executable, or starts with `#!/usr/bin/env node` \
+                 or an absolute path to node. `treeseal seal FOLDER -o FILE` can pin the files of any other \
+                 package, though not its start.",
     }
     UnlistedNative "unlisted-native" {
         summary: "The command is a native executable whose name is not in `nativeExecutableNames`.",
@@ -99,31 +101,32 @@ rules! {
     SpecialFile "special-file" {
         summary: "The tree holds a FIFO, a socket or a device.",
         reason: "Such a file has no fixed contents to hash, and reading it may block for ever.",
-        remedy: "Remove it, or reinstall the package.",
+        remedy: "Remove it.",
     }
     InvalidName "invalid-name" {
         summary: "A name is not valid UTF-8.",
         reason: "Node and reports would spell it with replacement characters, so two files could pass for one.",
-        remedy: "Rename or remove it, or reinstall the package.",
+        remedy: "Rename or remove it.",
     }
     ExternalDependency "external-dependency" {
         summary: "A required dependency is missing or outside the root, or a `main` leaves what is hashed.",
         reason: "The command would load code that its digest does not cover.",
-        remedy: "Install with `npm install --global`, which nests dependencies inside the package, or pass \
-                 `--bind-external` to hash them where they are.",
+        remedy: "Pass `--bind-external` to hash a dependency where it is, or install the package by itself \
+                 with `npm install --global`, which nests its dependencies inside it.",
     }
     InvalidManifest "invalid-manifest" {
         summary: "A package.json that matters is malformed, or the owner's has no version.",
         reason: "Ownership and dependencies are read from manifests. Guessing at a broken one could \
                  disagree with Node.",
-        remedy: "Reinstall the package.",
+        remedy: "Reinstall the package; in a project, delete `node_modules` first. If the manifest was \
+                 published like this, use another release.",
     }
     OversizedTree "oversized-tree" {
         summary: "The install is past a limit on entries, bytes, depth or manifest size.",
         reason: "Limits are charged before contents are read, so a hostile tree cannot stall the caller \
                  or exhaust its memory.",
-        remedy: "Remove what does not belong in the package. `--max-files` and `--max-bytes` raise the \
-                 limits on entries and bytes.",
+        remedy: "Remove what does not belong in the package. `--max-bytes` raises the limit on bytes, and \
+                 `--max-files` those on entries, paths, dependencies and all manifests together.",
     }
     UntrustedWriter "untrusted-writer" {
         summary: "Other users can change a covered path, a seal or an approval, or a folder on the way to it.",
@@ -159,7 +162,7 @@ rules! {
         summary: "The install or its runtime differs from its seal or its approval.",
         reason: "The seal records what was approved, and this is something else.",
         remedy: "Review the changes. If you expected them, run `treeseal compare` and seal again; \
-                 otherwise reinstall.",
+                 otherwise reinstall, in a project after deleting `node_modules`.",
     }
     BadSignature "bad-signature" {
         summary: "A seal or approval is not signed, as it stands, by a key that `allowed_signers` lists.",
@@ -179,7 +182,8 @@ rules! {
     UnpublishedContent "unpublished-content" {
         summary: "An installed package differs from its published tarball, or could not be compared with it.",
         reason: "Code that the publisher did not release was put there by someone else.",
-        remedy: "Review the difference, then reinstall the package.",
+        remedy: "Review the difference, then reinstall the package. In a project, delete `node_modules` \
+                 first; with bun, also run `bun pm cache rm`.",
     }
     PluginPackage "plugin-package" {
         summary: "A plugin's package.json is unusable, or an entry point is missing, unbuilt or outside the package.",

@@ -14,6 +14,8 @@ use crate::parse::shebang::{Shebang, ShebangError};
 use crate::resolve::interpreter::unknown_script;
 use crate::resolve::{Dispatcher, Resolved};
 
+const UNPUBLISHED: &str = "is not among the `bin` targets of its package";
+
 /// Checks the owner's version, and that its `bin` publishes the script under the invoked name.
 pub(crate) fn check(
     resolved: &Resolved,
@@ -23,7 +25,10 @@ pub(crate) fn check(
     findings: &mut Findings,
 ) {
     if owner.manifest.version.is_none() {
-        findings.push(Finding::new(Code::InvalidManifest, owner.folder.child(MANIFEST), "has no version"));
+        let help = "If the package is your own, give it a `version`. Every published one has one.";
+        findings.push(
+            Finding::new(Code::InvalidManifest, owner.folder.child(MANIFEST), "has no version").help(help),
+        );
     } else {
         findings.note(check_version(Some(owner), resolved, declaration));
     }
@@ -61,14 +66,25 @@ fn require_published(resolved: &Resolved, owner: &Owner, trail: &mut Trail) -> R
             (is_file && path::basename(relative) != name).then_some(target)
         }
     };
-    let message = match published_under_name {
-        Some(target) if target != relative => {
-            format!("is started as `{name}`, but `bin` gives that name to {target}")
-        }
-        _ if !bin.publishes(relative) => "is not among the `bin` targets of its package".to_owned(),
-        _ => return Ok(()),
+    let refuse = |message: &str| Finding::new(Code::EntrypointMismatch, script, message);
+    let give = |target: &str| {
+        let target = path::join(&owner.folder, target);
+        format!("Give {} as the command, or make the link lead there.", shell_word(&target))
     };
-    Err(Finding::new(Code::EntrypointMismatch, script, message))
+    match (published_under_name, bin) {
+        (Some(target), _) if target != relative => {
+            Err(refuse(&format!("is started as `{name}`, but `bin` gives that name to {target}"))
+                .help(give(&target)))
+        }
+        _ if bin.publishes(relative) => Ok(()),
+        (_, Bin::Targets(targets)) if targets.len() <= 1 => {
+            let no_command =
+                "The package publishes no command. If it is your own, list this script in `bin`.";
+            let help = targets.values().next().map_or_else(|| no_command.to_owned(), |target| give(target));
+            Err(refuse(UNPUBLISHED).help(help))
+        }
+        _ => Err(refuse(UNPUBLISHED)),
+    }
 }
 
 /// Says what a file is, given that the declared package does not own it.
@@ -80,14 +96,20 @@ pub(crate) fn not_owned(resolved: &Resolved, ancestry: &Ancestry, declared: &Pac
     }
     match (Shebang::parse(&resolved.head), ancestry.holder()) {
         (Err(error @ ShebangError::Missing), _) => unknown_script(real, &error),
-        (Err(ShebangError::NotNode(shell)), _) => outside(format!(
-            "is a `{shell}` wrapper outside {declared}"
-        ))
-        .help(resolved.way_forward.as_deref().unwrap_or(
-            "Read the wrapper, and give the path of the file that it starts as the command. Set any \
-                 variables that it sets yourself.",
+        (Err(ShebangError::NotNode(shell)), _) => {
+            let help = match &resolved.way_forward {
+                Some(way) => format!("{way} Pass `--package {}` with it.", shell_word(declared.as_str())),
+                None => "Read the wrapper, and give the path of the file that it starts as the command. Set any \
+                         variables that it sets yourself."
+                    .to_owned(),
+            };
+            outside(format!("is a `{shell}` wrapper outside {declared}")).help(help)
+        }
+        (_, Some((holder, _))) => outside(format!("belongs to {holder}, not to {declared}")).help(format!(
+            "If that is the package you expect, pass `--package {}`. Otherwise install {declared}, and put its \
+             command first on PATH or give its path.",
+            shell_word(holder)
         )),
-        (_, Some((holder, _))) => outside(format!("belongs to {holder}, not to {declared}")),
         (_, None) => outside(format!("belongs to no package, so not to {declared}")),
     }
 }

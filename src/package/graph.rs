@@ -187,10 +187,18 @@ impl Graph<'_> {
         let covered_by = self.root_of(&folder).map(|(index, _)| index);
         let may_leave = source != 0 || need == Need::Optional || self.request.options.bind_external;
         if (covered_by != Some(0) && !may_leave) || (covered_by.is_none() && redirected) {
-            self.findings.push(external(
-                from,
-                format!("needs `{name}`, which resolves outside the root, to {folder}"),
-            ));
+            let help = match redirected {
+                true => {
+                    "A link inside the package leads there. Pack the package with `npm pack`, and \
+                              install that tarball."
+                }
+                false => {
+                    "Pass `--bind-external` to hash it where it is. Or install this package again with \
+                               `npm install --global`, naming no other, so that npm nests it inside."
+                }
+            };
+            let message = format!("needs `{name}`, which resolves outside the root, to {folder}");
+            self.findings.push(external(from, message).help(help));
             return Ok(());
         }
 
@@ -317,7 +325,7 @@ impl Graph<'_> {
             if let Some(exit) = exit {
                 let finding =
                     external(&folder, format!("has a `main` that leaves what is hashed, for {exit}"));
-                self.findings.push(finding.help("Reinstall the package. Its `main` has to stay inside it."));
+                self.findings.push(finding.help("Its `main` has to stay inside it. Reinstall it, or if it was published like this, use another release."));
             }
         }
         Ok(())

@@ -51,7 +51,17 @@ pub(crate) fn unknown_script(path: &str, error: &ShebangError) -> Finding {
              install script replaces with the real program. Review and run that script, or reinstall \
              with scripts allowed for this package.",
         ),
-        _ => finding,
+        ShebangError::NotNode(program) => finding.help(format!(
+            "treeseal cannot tell what `{}` would load. Use the package's native or Node build if it has one. \
+             Otherwise `treeseal seal FOLDER -o FILE` and `treeseal check FILE` pin its files, though not its start.",
+            path::basename(program)
+        )),
+        ShebangError::Flag(_) | ShebangError::Variable(_) | ShebangError::Relative(_) => finding.help(
+            "Only a change to that line helps: use a release without it, or ask the publisher for one. \
+             `treeseal seal FOLDER -o FILE` can pin the package's files meanwhile, though not its start.",
+        ),
+        ShebangError::ByteOrderMark => finding.help("Save it as UTF-8 without a byte order mark."),
+        ShebangError::TooLong | ShebangError::Unreadable => finding,
     }
 }
 
@@ -63,12 +73,16 @@ fn require_real_node(node: &Match, trail: &mut Trail) -> Result<(), Finding> {
     }
     if !is_node_name(path::basename(real)) {
         let message = format!("leads to {real}, which is not named like Node and may start anything");
-        return Err(Finding::new(Code::OutsideLauncher, &node.path, message).help(name_it));
+        let help = format!("{name_it} If that names this file again, install Node itself, and name that.");
+        return Err(Finding::new(Code::OutsideLauncher, &node.path, message).help(help));
     }
-    let message = match executable::identify(&trail.read(&node.found, HEAD_BYTES)?) {
+    let (message, help) = match executable::identify(&trail.read(&node.found, HEAD_BYTES)?) {
         Some(executable) if executable.runs_here() => return wrapper::refuse_namesake(&node.found, trail),
-        Some(executable) => format!("is the interpreter, but is built for another system ({executable})"),
-        None => "is the interpreter, but is a wrapper rather than a native executable".to_owned(),
+        Some(executable) => (
+            format!("is the interpreter, but is built for another system ({executable})"),
+            "Install Node for this machine, and put it first on PATH or name it with `--interpreter PATH`.",
+        ),
+        None => ("is the interpreter, but is a wrapper rather than a native executable".to_owned(), name_it),
     };
-    Err(Finding::new(Code::UnknownScript, real, message).help(name_it))
+    Err(Finding::new(Code::UnknownScript, real, message).help(help))
 }

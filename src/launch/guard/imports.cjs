@@ -17,9 +17,19 @@ const { wrap } = require("./wrap.cjs");
 const { register, registerHooks } = Module;
 let hooksThreadIsGuarded = ticket.role === "hooks";
 
+/** In a deleted working folder, Node waits for ever for its hooks thread. */
+function canStartHooksThread() {
+  try {
+    return Boolean(process.cwd());
+  } catch {
+    return false;
+  }
+}
+
 /** Starts Node's hooks thread if it is not running, and puts the guard there. */
 function guardHooksThread() {
   if (hooksThreadIsGuarded) return;
+  if (!canStartHooksThread()) throw new Error("treeseal: Node cannot run module hooks in a working folder that was deleted");
   hooksThreadIsGuarded = true;
   register(urlFor("hooks"));
 }
@@ -81,7 +91,7 @@ exports.guardImports = () => {
  */
 exports.prepareFor = (source) => {
   if (Module.registerHooks !== undefined || hooksThreadIsGuarded || !source.includes("import.meta.resolve")) return;
-  if (process.permission?.has("worker") !== false) guardHooksThread();
+  if (process.permission?.has("worker") !== false && canStartHooksThread()) guardHooksThread();
 };
 
 exports.resolve = resolve;
