@@ -49,6 +49,12 @@ impl Limits {
         self.max_path_bytes().saturating_mul(2)
     }
 
+    /// The most bytes in all manifests together, as parsing is far slower than hashing. The largest
+    /// known CLI has 1.2 MB.
+    pub(crate) fn max_manifest_bytes(self) -> u64 {
+        self.max_path_bytes()
+    }
+
     /// The most dependency declarations to resolve. The largest known CLI has under 2,000.
     pub(crate) fn max_dependencies(self) -> u64 {
         self.scale() / 10

@@ -46,6 +46,7 @@ impl Manifests {
             .map_err(|finding| finding.help("No honest manifest is this large. Reinstall the package."))?;
         self.bytes += file.stamp.size;
         charge(folder, "bytes", self.bytes, self.limits.max_bytes.max(MAX_MANIFEST_BYTES))?;
+        charge(folder, "bytes of manifests", self.bytes, self.limits.max_manifest_bytes())?;
 
         let bytes = trail.read(&file, usize::MAX)?;
         let parsed = Manifest::parse(&bytes);

@@ -23,6 +23,8 @@ use crate::platform::IS_MACOS;
 const MAX_IMAGES: u64 = 512;
 /// Nix gives each of a program's libraries a search path of its own, which takes some hundreds.
 const MAX_LOOKUPS: u64 = 20_000;
+/// A longer name counts as more than one lookup. Real ones are shorter.
+const NAME_BYTES_PER_LOOKUP: u64 = 256;
 
 /// What a program loads before its own code runs.
 #[derive(Debug, Default)]
@@ -120,13 +122,13 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    fn spend(&mut self) -> Result<(), Finding> {
-        self.lookups += 1;
+    fn spend(&mut self, lookups: u64) -> Result<(), Finding> {
+        self.lookups += lookups;
         charge(&self.program.path, "places to look for libraries", self.lookups, MAX_LOOKUPS)
     }
 
     fn follow(&mut self, folder: &RealPath, name: &str) -> Result<Option<Found>, Finding> {
-        self.spend()?;
+        self.spend(1)?;
         let found = self.trail.follow(folder, name)?;
         // The loader searches again at the start, and a sticky bit stops nobody from adding a file.
         if found.is_none()
@@ -158,6 +160,9 @@ impl Search<'_> {
                 return Err(Finding::new(Code::Unreadable, &file.real, message).help(REINSTALL));
             }
         };
+        // Each name is kept and compared with others, even if it is never looked for.
+        let names = linkage.needs.iter().chain(&linkage.rpath).chain(linkage.runpath.iter().flatten());
+        self.spend(names.map(|name| 1 + name.len() as u64 / NAME_BYTES_PER_LOOKUP).sum())?;
         let (path, origin, needed_by) = (file.real.clone(), origin.to_owned(), Some(Rc::clone(needed_by)));
         self.images.push(Rc::new(Image { path, origin, linkage, needed_by }));
         charge(&self.program.path, "libraries", self.images.len() as u64 - 1, MAX_IMAGES)?;

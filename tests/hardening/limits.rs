@@ -179,6 +179,18 @@ fn a_search_for_many_dependencies_from_deep_down_is_bounded() {
     refusal(&verify(&world, &ROOMY, &[]), "oversized-tree");
 }
 
+/// Hard links make each further manifest cost its author nothing.
+#[test]
+fn all_manifests_together_have_a_limit() {
+    let world = World::new();
+    let first = world.write(root("node_modules/p/package.json"), vec![b'x'; 4_000_000]);
+    for n in 0..30 {
+        fs::hard_link(&first, world.clear(root(&format!("node_modules/p{n}/package.json")))).unwrap();
+    }
+    assert!(refusal(&verify(&world, &ROOMY, &[]), "oversized-tree").contains("bytes of manifests"));
+    assert_eq!(verify(&world, &ROOMY, &["--max-files=400000"]).status, Some(0));
+}
+
 /// The paths in a shim's comments are compared with each folder above it.
 #[test]
 fn a_padded_shim_deep_down_costs_no_more_than_its_bytes() {

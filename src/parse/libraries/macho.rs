@@ -10,6 +10,8 @@ use super::{Error, Linkage, add, text};
 const MAX_SLICES: u32 = 16;
 /// Real load commands take a few kilobytes.
 const MAX_COMMAND_BYTES: u32 = 256 << 10;
+/// In all slices together. A real slice has some thirty besides its libraries.
+const MAX_COMMANDS: u32 = 1024;
 
 /// Reads every slice of a fat file into one answer, since Rosetta lets more than one of them run.
 pub(super) fn read<'a>(data: impl ReadRef<'a>, kind: FileKind) -> Result<Linkage, Error> {
@@ -18,11 +20,11 @@ pub(super) fn read<'a>(data: impl ReadRef<'a>, kind: FileKind) -> Result<Linkage
         FileKind::MachOFat64 => slices::<FatArch64>(data)?,
         _ => vec![0],
     };
-    let mut linkage = Linkage::default();
+    let (mut linkage, mut room) = (Linkage::default(), MAX_COMMANDS);
     for offset in offsets {
         match FileKind::parse_at(data, offset)? {
-            FileKind::MachO32 => commands::<MachHeader32<Endianness>>(data, offset, &mut linkage)?,
-            FileKind::MachO64 => commands::<MachHeader64<Endianness>>(data, offset, &mut linkage)?,
+            FileKind::MachO32 => commands::<MachHeader32<Endianness>>(data, offset, &mut linkage, &mut room)?,
+            FileKind::MachO64 => commands::<MachHeader64<Endianness>>(data, offset, &mut linkage, &mut room)?,
             _ => return Err(Error::Foreign),
         }
     }
@@ -41,12 +43,14 @@ fn commands<'a, Header: MachHeader>(
     data: impl ReadRef<'a>,
     offset: u64,
     linkage: &mut Linkage,
+    room: &mut u32,
 ) -> Result<(), Error> {
     let header = Header::parse(data, offset)?;
     let endian = header.endian()?;
     if header.sizeofcmds(endian) > MAX_COMMAND_BYTES {
         return Err(Error::Damaged("its load commands are too large"));
     }
+    *room = room.checked_sub(header.ncmds(endian)).ok_or(Error::Damaged("it has too many load commands"))?;
     for command in header.load_commands(endian, data, offset)? {
         let command = command?;
         let string = |name| command.string(endian, name);

@@ -114,6 +114,20 @@ mod tests {
     }
 
     #[test]
+    fn the_names_that_libraries_hold_count_though_none_is_looked_for() {
+        let folders = Vec::from_iter((0..250).map(|n| format!("/{n:0800}")));
+        let library = Vec::from_iter(folders.iter().map(|folder| (RPATH, folder.as_str())));
+        let outcome = |count: usize| {
+            let needs = Vec::from_iter((0..count).map(|n| format!("@loader_path/{n}")));
+            let node = Vec::from_iter(needs.iter().map(|need| (LOAD, need.as_str())));
+            let mut files = vec![("node", &node[..])];
+            files.extend(needs.iter().map(|need| (&need["@loader_path/".len()..], &library[..])));
+            libraries(&files).map(|(covered, _)| covered.len())
+        };
+        assert_eq!([outcome(19), outcome(21)], [Ok(19), Err(Code::OversizedTree)]);
+    }
+
+    #[test]
     fn refuses_what_it_cannot_place() {
         for (commands, code) in [
             (&[(LOAD, "a.dylib")][..], Code::UnsafePath),

@@ -96,18 +96,17 @@ impl LdSo<'_, '_> {
     }
 
     fn search_for(&mut self, image: &Rc<Image>, name: &str) -> Result<Option<Provider>, Finding> {
-        let own_paths = match &image.linkage.runpath {
-            Some(runpath) if !self.is_musl => runpath.iter().map(|folder| (&**image, folder)).collect(),
-            _ => self.inherited(image),
-        };
-        for (owner, folder) in own_paths {
+        let runpath = image.linkage.runpath.as_ref().filter(|_| !self.is_musl);
+        let own = runpath.into_iter().flatten().map(|folder| (&**image, folder));
+        let passed_on = runpath.is_none().then(|| inherited(image, self.is_musl));
+        for (owner, folder) in own.chain(passed_on.into_iter().flatten()) {
             if let Some(provider) = self.try_folder(image, &expand(owner, folder)?, name)? {
                 return Ok(Some(provider));
             }
         }
 
         // A system library matters if it is Node, or if its own needs are sought in the install's folders.
-        if !is_libnode(name) && self.inherited(image).is_empty() {
+        if !is_libnode(name) && inherited(image, self.is_musl).next().is_none() {
             return Ok(None);
         }
         let mut folders: BTreeSet<String> = cached_folders(self.cache()?, name).map(str::to_owned).collect();
@@ -120,15 +119,6 @@ impl LdSo<'_, '_> {
             }
         }
         Ok(provider)
-    }
-
-    /// The search folders that an image passes on to its libraries. musl passes on `DT_RUNPATH` too.
-    fn inherited<'i>(&self, image: &'i Image) -> Vec<(&'i Image, &'i String)> {
-        let folders = |owner: &'i Image| {
-            let runpath = owner.linkage.runpath.as_ref().filter(|_| self.is_musl);
-            runpath.unwrap_or(&owner.linkage.rpath).iter().map(move |folder| (owner, folder))
-        };
-        image.chain().flat_map(folders).collect()
     }
 
     /// A match in a variant does not end the search: this processor may not use it.
@@ -166,7 +156,7 @@ impl LdSo<'_, '_> {
     }
 
     fn folder(&mut self, named: &str) -> Result<Option<Rc<Folder>>, Finding> {
-        self.search.spend()?;
+        self.search.spend(1)?;
         if let Some(known) = self.folders.get(named) {
             return Ok(known.clone());
         }
@@ -208,6 +198,14 @@ impl LdSo<'_, '_> {
         }
         Ok(self.cache.as_deref().unwrap_or_default())
     }
+}
+
+/// The search folders that an image passes on to its libraries. musl passes on `DT_RUNPATH` too.
+fn inherited(image: &Image, is_musl: bool) -> impl Iterator<Item = (&Image, &String)> {
+    image.chain().flat_map(move |owner| {
+        let runpath = owner.linkage.runpath.as_ref().filter(|_| is_musl);
+        runpath.unwrap_or(&owner.linkage.rpath).iter().map(move |folder| (owner, folder))
+    })
 }
 
 /// Expands a leading `$ORIGIN`. What `$LIB` and `$PLATFORM` stand for is built into the loader.
