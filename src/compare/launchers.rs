@@ -75,15 +75,18 @@ fn searches_nothing_else(install: &Install, shim: &Shim, folder: &str, target: &
 /// which has to be the one that was verified.
 fn repeats_shebang(install: &Install, shim: &Shim, target: &Found, trail: &mut Trail) -> Option<bool> {
     let head = trail.read(target, SHEBANG_BYTES).ok()?;
-    let (written, flags) =
-        ShebangWords::of(&head).map_or((None, Vec::new()), |it| (it.program, it.arguments));
-    let program = match &shim.program {
-        Program::Target => return Some(true),
+    let ShebangWords { env, program, arguments } = ShebangWords::of(&head).unwrap_or_default();
+    Some(match &shim.program {
+        Program::Target => true,
         Program::Pinned(node) => {
             let verified = install.verified.evidence().hashed.interpreter.as_ref()?;
-            trail.find(node).ok()??.real == verified.real
+            trail.find(node).ok()??.real == verified.real && shim.flags == arguments
         }
-        Program::Named { name, .. } => name == written.unwrap_or("node"),
-    };
-    Some(program && flags == shim.flags)
+        // Installers see through `/usr/bin/env` alone, and copy `/bin/env` like any other program.
+        Program::Named { name, .. } if env == Some(name) => {
+            let words = shim.flags.iter().skip_while(|word| *word == "-S");
+            words.eq(program.iter().chain(&arguments))
+        }
+        Program::Named { name, .. } => name == program.unwrap_or("node") && shim.flags == arguments,
+    })
 }

@@ -5,9 +5,7 @@ use crate::examine::Form;
 use crate::model::text::shell_word;
 
 pub(super) fn for_script(install: &Install) -> String {
-    let command = shell_word(&install.verified.request().command);
-    let accept =
-        format!("review the files, and record them with `treeseal approve {command} --accept-unpublished`");
+    let accept = "review the files, and give `approve` the flag `--accept-unpublished`";
     // A native command is often put in place by a script, and is missing without it.
     if matches!(install.verified.subject().form, Form::Native { .. }) {
         return format!("Reinstall the package. If this comes back, its script makes it: {accept}.");

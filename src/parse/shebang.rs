@@ -38,6 +38,7 @@ pub(crate) enum ShebangError {
 }
 
 /// The words of any shebang, as the system and `env -S` split them.
+#[derive(Default)]
 pub(crate) struct ShebangWords<'a> {
     pub env: Option<&'a str>,
     pub program: Option<&'a str>,

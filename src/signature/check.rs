@@ -1,5 +1,6 @@
 //! One signature against the listed keys.
 
+use std::ops::RangeInclusive;
 use std::time::SystemTime;
 
 use serde::Serialize;
@@ -13,8 +14,8 @@ use crate::model::code::Code;
 use crate::model::finding::Finding;
 use crate::model::text::{clipped, printable};
 
-/// Shorter RSA keys are within reach of factoring.
-const MIN_RSA_BITS: u32 = 2048;
+/// Shorter RSA keys are within reach of factoring, and the `rsa` crate takes no longer ones.
+const RSA_BITS: RangeInclusive<u32> = 2048..=8192;
 
 /// Who signed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -112,8 +113,10 @@ pub(super) fn decode(armoured: &[u8]) -> Result<SshSig, BadSignature> {
 pub(super) fn covers(signature: &SshSig, message: &[u8]) -> Result<(), BadSignature> {
     let key = signature.public_key();
     match key {
-        KeyData::Rsa(rsa) if rsa.key_size() < MIN_RSA_BITS => {
-            return Err(BadSignature::key(key, &format!("has fewer than {MIN_RSA_BITS} bits")));
+        KeyData::Rsa(rsa) if !RSA_BITS.contains(&rsa.key_size()) => {
+            let cause =
+                format!("has {} bits, not {} to {}", rsa.key_size(), RSA_BITS.start(), RSA_BITS.end());
+            return Err(BadSignature::key(key, &cause));
         }
         KeyData::Rsa(_) | KeyData::Ed25519(_) | KeyData::Ecdsa(_) => {}
         KeyData::SkEd25519(_) | KeyData::SkEcdsaSha2NistP256(_) => {}

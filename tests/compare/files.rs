@@ -275,3 +275,23 @@ fn a_native_command_in_no_package_is_never_a_pass() {
     world.native("bin/acme", "true");
     differs(&world.run(&offline(&["--json", "--native", "acme"])), &[("bin/acme", "could not be compared")]);
 }
+
+#[test]
+fn a_shim_may_start_env_only_as_its_targets_shebang_does() {
+    for (shimmed, published, is_honest) in [
+        ("/bin/env node", "/bin/env node", true),
+        ("/usr/bin/env node", "/bin/env node", true),
+        ("/bin/env sh", "/bin/env node", false),
+        ("/bin/env node", "/usr/bin/env node", false),
+    ] {
+        let world = World::new();
+        world.manifest(json!({ "bin": { "acme": "bin/cli.js", "tool": "tool.js" } }));
+        let shim = world
+            .shim(root("node_modules/.bin/tool"), world.script(root("tool.js"), format!("#!{shimmed}\n")));
+        ["cmd", "ps1"].iter().for_each(|windows| fs::remove_file(shim.with_extension(windows)).unwrap());
+        world.script(root("tool.js"), format!("#!{published}\n"));
+        publish(&world, ROOT);
+        let ran = compare(&world);
+        assert_eq!(ran.status == Some(0), is_honest, "{shimmed}, {published}: {ran:?}");
+    }
+}

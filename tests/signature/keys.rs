@@ -74,7 +74,7 @@ fn each_bad_signature_is_told_apart() {
     let good = signed(&world, "key", "text\n", &[]);
     for (message, signature, cause) in [
         ("text\n", signed(&world, "stranger", "text\n", &[]), "is not listed"),
-        ("text\n", signed(&world, "weak", "text\n", &[]), "fewer than 2048 bits"),
+        ("text\n", signed(&world, "weak", "text\n", &[]), "has 1024 bits, not 2048 to 8192"),
         ("text\n", signed(&world, "key", "text\n", &["-n", "git"]), "namespace `git`"),
         ("text\r\n", good.clone(), "CRLF"),
         ("text\n", String::new(), "damaged"),
