@@ -46,7 +46,7 @@ pub struct InvalidTarball {
 
 /// One published file.
 #[derive(Debug, PartialEq)]
-pub(super) struct Published {
+pub(super) struct PublishedFile {
     pub digest: Digest,
     /// If its shebang ends in CRLF, its digest without that CR.
     pub mended: Option<Box<Digest>>,
@@ -55,7 +55,7 @@ pub(super) struct Published {
 /// The regular files of a tarball, by path below its top folder.
 #[derive(Default, PartialEq)]
 pub(super) struct TarballIndex {
-    pub files: BTreeMap<Box<str>, Published>,
+    pub files: BTreeMap<Box<str>, PublishedFile>,
     pub manifest: Vec<u8>,
     /// The contents that the reader was asked to keep.
     pub kept: BTreeMap<Box<str>, Vec<u8>>,
@@ -194,7 +194,7 @@ fn unpacked_path(name: &[u8]) -> Option<Box<str>> {
     (is_file && !parts.contains(&"..")).then(|| parts.join("/").into())
 }
 
-fn hash(mut content: impl Read, buffer: &mut Vec<u8>) -> io::Result<Published> {
+fn hash(mut content: impl Read, buffer: &mut Vec<u8>) -> io::Result<PublishedFile> {
     let mut fill = |buffer: &mut Vec<u8>| {
         buffer.clear();
         content.by_ref().take(BUFFER_BYTES as u64).read_to_end(buffer)
@@ -214,7 +214,7 @@ fn hash(mut content: impl Read, buffer: &mut Vec<u8>) -> io::Result<Published> {
         }
     }
     let mended = mended.map(|mended| Box::new(Digest(mended.finalize())));
-    Ok(Published { digest: Digest(whole.finalize()), mended })
+    Ok(PublishedFile { digest: Digest(whole.finalize()), mended })
 }
 
 /// The position of the CR, if a file starts with a shebang that ends in CRLF.

@@ -3,7 +3,7 @@
 use super::files::Pair;
 use super::install::Install;
 use super::outcome::{Comparison, PackageComparison, SCHEMA_VERSION, Status, UncomparedFolder};
-use super::shelf::Shelf;
+use super::shelf::TarballShelf;
 use super::wanted;
 use crate::fs::Trail;
 use crate::model::change::{Change, FileChange};
@@ -13,7 +13,7 @@ use crate::model::inventory::Content;
 use crate::model::path;
 
 impl Comparison {
-    pub(super) fn of(install: &Install, shelf: &Shelf) -> Self {
+    pub(super) fn of(install: &Install, shelf: &TarballShelf) -> Self {
         let (verified, mut trail, mut findings) = (&install.verified, install.trail(), Findings::default());
         let mut packages: Vec<_> = (0..install.packages.len())
             .map(|index| PackageComparison::of(install, shelf, index, &mut trail, &mut findings))
@@ -54,7 +54,7 @@ impl Comparison {
 impl PackageComparison {
     fn of(
         install: &Install,
-        shelf: &Shelf,
+        shelf: &TarballShelf,
         index: usize,
         trail: &mut Trail,
         findings: &mut Findings,
@@ -88,7 +88,7 @@ impl PackageComparison {
         }
     }
 
-    fn of_binary(install: &Install, shelf: &Shelf, findings: &mut Findings) -> Option<Self> {
+    fn of_binary(install: &Install, shelf: &TarballShelf, findings: &mut Findings) -> Option<Self> {
         let binary = install.binary.as_ref()?;
         let outcome = binary.judge(|release| shelf.index(release));
         let status = outcome.as_ref().map_or_else(|(status, _)| *status, |_| Status::Identical);

@@ -3,12 +3,12 @@
 use std::cell::OnceCell;
 use std::collections::HashMap;
 
-use super::archive::Published;
+use super::archive::PublishedFile;
 use super::install::{Install, Installed};
 use super::outcome::{Allowance, Reason};
-use super::shelf::{Shelf, Source};
-use super::terms::Terms;
-use super::{launchers, lockfile, remedy};
+use super::shelf::{Source, TarballShelf};
+use super::terms::ManifestTerms;
+use super::{dot_bin, lockfile, remedy};
 use crate::fs::Trail;
 use crate::model::change::{Change, FileChange, merge};
 use crate::model::code::Code;
@@ -26,12 +26,12 @@ const BUILD_FILE: &str = "binding.gyp";
 /// A package, and the tarball that it should equal.
 pub(super) struct Pair<'a> {
     install: &'a Install,
-    shelf: &'a Shelf<'a>,
+    shelf: &'a TarballShelf<'a>,
     index: usize,
     package: &'a Installed,
     source: Source<'a>,
     /// As published.
-    terms: Option<&'a Terms>,
+    terms: Option<&'a ManifestTerms>,
     /// What an install script could have copied: its own published files and its dependencies'.
     originals: OnceCell<HashMap<Digest, (usize, &'a str)>>,
 }
@@ -39,10 +39,10 @@ pub(super) struct Pair<'a> {
 impl<'a> Pair<'a> {
     pub(super) fn new(
         install: &'a Install,
-        shelf: &'a Shelf<'a>,
+        shelf: &'a TarballShelf<'a>,
         index: usize,
         source: Source<'a>,
-        terms: Option<&'a Terms>,
+        terms: Option<&'a ManifestTerms>,
     ) -> Self {
         let package = &install.packages[index];
         Self { install, shelf, index, package, source, terms, originals: OnceCell::new() }
@@ -99,7 +99,7 @@ impl<'a> Pair<'a> {
             Some(Side::Other(content)) => {
                 let is_own = path::package_folder(file).is_empty() && path::is_dot_bin(path::parent(file));
                 let real = self.real(file);
-                (is_own && launchers::is_declared(self.install, &real, content, trail))
+                (is_own && dot_bin::is_declared(self.install, &real, content, trail))
                     .then_some(Reason::Launcher)?
             }
             Some(Side::File(_)) if file == HIDDEN_LOCKFILE => {
@@ -107,7 +107,7 @@ impl<'a> Pair<'a> {
             }
             Some(Side::File(digest)) => match published {
                 None if self.is_renamed_gitignore(file, digest) => Reason::IgnoreFile,
-                Some(Published { mended: Some(mended), .. }) if **mended == digest && is_command() => {
+                Some(PublishedFile { mended: Some(mended), .. }) if **mended == digest && is_command() => {
                     Reason::Shebang
                 }
                 // Any other copy could put one piece of honest code in place of another.

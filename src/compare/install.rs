@@ -8,7 +8,7 @@ use semver::Version;
 use super::archive::TarballReader;
 use super::binary::LoneBinary;
 use super::release::Release;
-use super::terms::Terms;
+use super::terms::ManifestTerms;
 use crate::examine::{Examiner, Form, SharedRuntime, Subject, examine_with};
 use crate::fs::{Fault, Trail};
 use crate::model::code::Code;
@@ -49,7 +49,7 @@ pub(super) struct Installed {
     pub name: Option<String>,
     pub version: Option<String>,
     /// Absent if its manifest is malformed.
-    pub terms: Option<Terms>,
+    pub terms: Option<ManifestTerms>,
     /// The real folder of its root.
     root: String,
     /// All that is in it and in no package inside it, with paths relative to it, in byte order.
@@ -269,8 +269,8 @@ fn read_terms(packages: &mut [Installed], request: &Request) -> Result<(), Findi
     for package in packages.iter_mut().filter(|package| package.digest(MANIFEST).is_some()) {
         request.progress.proceed()?;
         let limit = MAX_MANIFEST_BYTES as usize;
-        package.terms = Terms::parse(&package.read(MANIFEST, limit, &mut trail)?);
-        declarations += package.terms.as_ref().map_or(0, Terms::declarations);
+        package.terms = ManifestTerms::parse(&package.read(MANIFEST, limit, &mut trail)?);
+        declarations += package.terms.as_ref().map_or(0, ManifestTerms::declarations);
         let limit = request.options.limits.max_dependencies();
         charge(&package.root, "declared dependencies and commands", declarations, limit)?;
     }

@@ -19,7 +19,7 @@
 //! | `binary` | a native command in no package, against its publisher's builds |
 //! | `install` | the verified command, package by package |
 //! | `shelf` | gathers tarballs, and says which one vouches for each package |
-//! | `launchers` | the links and shims in `node_modules/.bin` |
+//! | `dot_bin` | the links and shims in `node_modules/.bin` |
 //! | `remedy` | the way past what an install script made |
 //! | `files` | a package's files against its tarball's |
 //! | `wanted` | whether published manifests ask for each package |
@@ -31,9 +31,9 @@ mod archive;
 mod binary;
 mod comparison;
 mod diff;
+mod dot_bin;
 mod files;
 mod install;
-mod launchers;
 mod lockfile;
 #[cfg(feature = "npm")]
 mod npm;
@@ -54,7 +54,7 @@ pub use install::Install;
 pub use npm::Npm;
 pub use outcome::{Allowance, Comparison, PackageComparison, Reason, Status, UncomparedFolder};
 pub use release::{InvalidRelease, Release};
-use shelf::Shelf;
+use shelf::TarballShelf;
 
 /// For one [`Release`], the file that holds its tarball, or why there is none.
 pub type Fetched = Result<PathBuf, String>;
@@ -65,7 +65,7 @@ impl Install {
     /// # Errors
     /// A tarball cannot be read, passes a limit, or contradicts another.
     pub fn compare(&self, tarballs: &[PathBuf]) -> Result<Comparison, InvalidTarball> {
-        Ok(Comparison::of(self, &Shelf::of(self, tarballs)?))
+        Ok(Comparison::of(self, &TarballShelf::of(self, tarballs)?))
     }
 
     /// The same, and asks `fetch` for the releases that `tarballs` leave out.
@@ -80,7 +80,7 @@ impl Install {
         tarballs: &[PathBuf],
         fetch: impl FnMut(&[Release]) -> Vec<Fetched>,
     ) -> Result<Comparison, InvalidTarball> {
-        let mut shelf = Shelf::of(self, tarballs)?;
+        let mut shelf = TarballShelf::of(self, tarballs)?;
         shelf.complete(fetch);
         Ok(Comparison::of(self, &shelf))
     }

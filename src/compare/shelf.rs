@@ -8,16 +8,16 @@ use std::ops::Bound;
 use std::path::{Path, PathBuf};
 
 use super::Fetched;
-use super::archive::{InvalidTarball, Published, TarballIndex, TarballReader};
+use super::archive::{InvalidTarball, PublishedFile, TarballIndex, TarballReader};
 use super::binary::LoneBinary;
 use super::install::Install;
 use super::release::Release;
-use super::terms::Terms;
+use super::terms::ManifestTerms;
 use crate::fs::Workers;
 use crate::model::path;
 use crate::parse::manifest::MANIFEST;
 
-pub(super) struct Shelf<'a> {
+pub(super) struct TarballShelf<'a> {
     install: &'a Install,
     reader: TarballReader<'a>,
     workers: Workers,
@@ -47,19 +47,19 @@ pub(super) struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    pub(super) fn file(&self, relative: &str) -> Option<&'a Published> {
+    pub(super) fn file(&self, relative: &str) -> Option<&'a PublishedFile> {
         self.tarball.listing.files.get(path::join(self.folder, relative).as_str())
     }
 
     /// The files below the package's folder, relative to it, in byte order.
-    pub(super) fn files(&self) -> impl Iterator<Item = (&'a str, &'a Published)> + use<'a> {
+    pub(super) fn files(&self) -> impl Iterator<Item = (&'a str, &'a PublishedFile)> + use<'a> {
         let prefix = if self.folder.is_empty() { String::new() } else { format!("{}/", self.folder) };
         let files = self.tarball.listing.files.range::<str, _>((Bound::Included(&*prefix), Bound::Unbounded));
         files.map_while(move |(path, file)| Some((path.strip_prefix(&prefix)?, file)))
     }
 }
 
-impl<'a> Shelf<'a> {
+impl<'a> TarballShelf<'a> {
     /// Reads the tarballs that the caller gives.
     pub(super) fn of(install: &'a Install, given: &[PathBuf]) -> Result<Self, InvalidTarball> {
         let request = install.verified.request();
@@ -76,7 +76,9 @@ impl<'a> Shelf<'a> {
             install.packages.iter().filter_map(|it| it.release()).chain(&builds).collect();
         let read = shelf.each(given, PathBuf::as_path, |path| {
             let (listing, lease) = shelf.reader.read(path)?;
-            let Some(Terms { release: Some(release), bundles, .. }) = Terms::parse(&listing.manifest) else {
+            let Some(ManifestTerms { release: Some(release), bundles, .. }) =
+                ManifestTerms::parse(&listing.manifest)
+            else {
                 let cause = "has a package.json with no valid name and version".to_owned();
                 return Err(InvalidTarball { path: path.clone(), cause });
             };
@@ -133,7 +135,8 @@ impl<'a> Shelf<'a> {
             for ((release, _), read) in read {
                 match read {
                     Ok(listing) => {
-                        let bundles = Terms::parse(&listing.manifest).is_some_and(|terms| terms.bundles);
+                        let bundles =
+                            ManifestTerms::parse(&listing.manifest).is_some_and(|terms| terms.bundles);
                         self.tarballs.insert(release.clone(), Tarball { listing, given: None, bundles });
                     }
                     Err(error) => {
@@ -198,11 +201,11 @@ impl<'a> Shelf<'a> {
 
     /// A package's terms as they were published. Where those are not at hand, the installed ones
     /// stand in, and the package has a finding of its own unless they are the same.
-    pub(super) fn terms(&self, index: usize) -> Option<Cow<'a, Terms>> {
+    pub(super) fn terms(&self, index: usize) -> Option<Cow<'a, ManifestTerms>> {
         let package = &self.install.packages[index];
         match self.source(index).filter(|source| source.bundler.is_none()) {
             Some(own) if own.file(MANIFEST).map(|it| it.digest) != package.digest(MANIFEST) => {
-                Terms::parse(&own.tarball.listing.manifest).map(Cow::Owned)
+                ManifestTerms::parse(&own.tarball.listing.manifest).map(Cow::Owned)
             }
             _ => package.terms.as_ref().map(Cow::Borrowed),
         }

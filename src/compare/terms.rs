@@ -11,7 +11,7 @@ use crate::parse::manifest::Manifest;
 
 /// The fields of a manifest that bear on a comparison.
 #[derive(Clone)]
-pub(super) struct Terms {
+pub(super) struct ManifestTerms {
     pub release: Option<Release>,
     pub bin: Bin,
     pub has_install_script: bool,
@@ -38,7 +38,7 @@ pub(super) enum Fit {
     NotFromRegistry,
 }
 
-impl Terms {
+impl ManifestTerms {
     pub(super) fn parse(bytes: &[u8]) -> Option<Self> {
         let (manifest, (mut asks, bundles)) =
             Manifest::parse_with(bytes, |fields| (asks(fields), bundles(fields))).ok()?;

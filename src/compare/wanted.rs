@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashSet, VecDeque};
 use super::install::Install;
 use super::lockfile;
 use super::release::Release;
-use super::shelf::Shelf;
+use super::shelf::TarballShelf;
 use super::terms::{Ask, Fit};
 use crate::fs::Trail;
 use crate::model::code::Code;
@@ -19,7 +19,11 @@ use crate::model::name::PackageName;
 const SHRINKWRAP: &str = "npm-shrinkwrap.json";
 
 /// A finding for each package that should not be where it is, by its index.
-pub(super) fn objections(install: &Install, shelf: &Shelf, trail: &mut Trail) -> BTreeMap<usize, Finding> {
+pub(super) fn objections(
+    install: &Install,
+    shelf: &TarballShelf,
+    trail: &mut Trail,
+) -> BTreeMap<usize, Finding> {
     let count = install.packages.len();
     let mut walk = Walk {
         install,
@@ -69,7 +73,7 @@ pub(super) fn objections(install: &Install, shelf: &Shelf, trail: &mut Trail) ->
 
 struct Walk<'a> {
     install: &'a Install,
-    shelf: &'a Shelf<'a>,
+    shelf: &'a TarballShelf<'a>,
     reached: Vec<bool>,
     queue: VecDeque<usize>,
     /// What each package's published shrinkwrap puts inside it, under each dependency name.
