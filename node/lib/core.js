@@ -7,13 +7,26 @@ import { run } from "./addon.js";
 import { RefusalError } from "./refusal.js";
 
 /**
+ * An absolute folder, or "" if the process's own was deleted, which stops only relative paths.
+ * @param {string} cwd
+ */
+function workingFolder(cwd) {
+  try {
+    return resolve(cwd);
+  } catch (error) {
+    if (cwd === ".") return "";
+    throw error;
+  }
+}
+
+/**
  * @param {string | object} action
  * @param {api.Request} request
  */
 function submit(action, request) {
   if (typeof request !== "object" || request === null) throw new TypeError("the request must be an object, such as { command }");
   const { command, runtimeArtifact, seal, signers, trust, requireApproval, env = process.env, cwd = ".", signal, ...options } = request;
-  return run({ action, command, runtimeArtifact, seal, signers, trust: trust && resolve(trust), requireApproval, env, cwd: resolve(cwd), options }, signal);
+  return run({ action, command, runtimeArtifact, seal, signers, trust: trust && resolve(trust), requireApproval, env, cwd: workingFolder(cwd), options }, signal);
 }
 
 /**

@@ -89,6 +89,31 @@ test("a seal supplies the request, and catches a one-byte edit", async (t) => {
   await assert.rejects(handoff(request), (error) => error instanceof RefusalError && codes(error.report)[0] === "seal-mismatch");
 });
 
+test("a report names the options that widen a seal's, and a seal that others can write is refused", async (t) => {
+  const acme = installAcme(t);
+  const request = { seal: acme.seal(), env: acme.env };
+  assert.equal((await verify(request)).widened, undefined);
+  const { widened } = await verify({ ...request, cwd: acme.root, allowLoad: ["."], limits: { maxFiles: 300000 } });
+  assert.deepEqual(widened, [{ option: "allowLoad", value: acme.root }, { option: "maxFiles", value: "300000" }]);
+
+  fs.chmodSync(request.seal, 0o666);
+  assert.deepEqual(codes(await verify(request)), ["untrusted-writer"]);
+});
+
+test("a deleted working folder stops no command on PATH", (t) => {
+  const acme = installAcme(t);
+  const gone = join(acme.prefix, "gone");
+  fs.mkdirSync(gone);
+  const script = `const [, library, gone, request] = process.argv;
+    import(library).then(async ({ verify }) => {
+      process.chdir(gone);
+      require("node:fs").rmdirSync(gone);
+      console.log((await verify(JSON.parse(request))).verdict);
+    });`;
+  const args = ["--eval", script, new URL("../lib/index.js", import.meta.url).href, gone, JSON.stringify(acme.request)];
+  assert.equal(execFileSync(process.execPath, args, { encoding: "utf8" }), "verified\n");
+});
+
 test("with signers, a seal counts only once a listed key has signed it", async (t) => {
   const acme = installAcme(t);
   const seal = acme.seal();

@@ -122,18 +122,27 @@ mod tests {
             file.read_exact_at(&mut byte, offset).unwrap();
             byte[0]
         };
-        scratch.as_file().set_len(SIZE).unwrap();
-
-        std::thread::scope(|scope| {
-            let writer = scope.spawn(|| scratch.as_file().write_all_at(&vec![1; SIZE as usize], 0).unwrap());
-            while byte_at(scratch.as_file(), 0) == 0 && !writer.is_finished() {
-                std::thread::yield_now();
-            }
-            let mut cursor = Cursor::default();
-            let stamp = cursor.stamp(&real).unwrap().unwrap();
-            let mut file = cursor.open(&real, &stamp).unwrap();
-            assert_eq!((byte_at(&file, SIZE - 1), file.stream_position().unwrap()), (1, 0));
-        });
+        let overlaps = || {
+            [0, SIZE].into_iter().for_each(|size| scratch.as_file().set_len(size).unwrap());
+            std::thread::scope(|scope| {
+                let writer =
+                    scope.spawn(|| scratch.as_file().write_all_at(&vec![1; SIZE as usize], 0).unwrap());
+                while byte_at(scratch.as_file(), 0) == 0 && !writer.is_finished() {
+                    std::thread::yield_now();
+                }
+                let mut cursor = Cursor::default();
+                let stamp = cursor.stamp(&real).unwrap().unwrap();
+                let was_under_way = byte_at(scratch.as_file(), SIZE - 1) == 0;
+                let mut file = cursor.open(&real, &stamp).unwrap();
+                assert_eq!((byte_at(&file, SIZE - 1), file.stream_position().unwrap()), (1, 0));
+                was_under_way
+            })
+        };
+        // On some file systems, such as XFS, every read waits. The harness would swallow `eprintln!`.
+        if !(0..20).any(|_| overlaps()) {
+            let note = b"skipped: no read overtook a write on this file system\n";
+            std::io::Write::write_all(&mut std::io::stderr(), note).unwrap();
+        }
     }
 
     #[test]
