@@ -64,6 +64,11 @@ pub struct Ran {
 impl World {
     /// Nothing installed. `node` is a small native stand-in, which is quick to hash.
     pub fn empty() -> Self {
+        let has_system_trust = Path::new("/etc/treeseal/format").exists();
+        assert!(
+            !has_system_trust,
+            "the tests would use this machine's /etc/treeseal: run them in a container"
+        );
         let guard = TempDir::new().unwrap();
         let dir = guard.path().canonicalize().unwrap();
         let env = [

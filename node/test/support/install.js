@@ -19,6 +19,7 @@ export function provided(name) {
 }
 
 export function scratch(t) {
+  assert.ok(!fs.existsSync("/etc/treeseal/format"), "the tests would use this machine's /etc/treeseal: run them in a container");
   const folder = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "treeseal test ")));
   t.after(() => fs.rmSync(folder, { recursive: true, force: true }));
   return folder;
@@ -42,7 +43,7 @@ export function installAcme(t, { name = "@acme/acme-cli", command = "acme" } = {
   write(log, "");
   fs.mkdirSync(bin);
   fs.symlinkSync(`../lib/node_modules/${name}/cli.cjs`, join(bin, command));
-  const env = { PATH: [bin, dirname(process.execPath), "/usr/bin", "/bin"].join(":"), ACME_LOG: log };
+  const env = { PATH: [bin, dirname(process.execPath), "/usr/bin", "/bin"].join(":"), HOME: join(prefix, "home"), ACME_LOG: log };
 
   return {
     prefix,
