@@ -79,6 +79,7 @@ mod start;
 mod tools;
 pub mod trace;
 mod tree;
+#[cfg_attr(not(feature = "npm"), allow(dead_code, reason = "only `approve` writes approvals"))]
 pub mod trust;
 mod verify;
 

@@ -13,12 +13,14 @@
 //! |---|---|
 //! | `review` | what a person is shown, as `--json` prints it |
 //! | `study` | verifies, compares and fills in the review |
+//! | `naming` | the name that a command is approved under |
 //! | `history` | release times, and diffs against older tarballs |
 //! | `pending` | signs and writes what was reviewed |
 //! | `follow` | the same with nobody to ask, at a start |
 
 pub(crate) mod follow;
 mod history;
+mod naming;
 mod pending;
 mod review;
 mod study;

@@ -2,18 +2,14 @@
 
 use super::pending::{self, Pending};
 use super::review::{Review, RuntimeReview};
-use super::{Approve, history};
+use super::{Approve, history, naming};
 use crate::compare::{Comparison, Install, Npm, Status};
-use crate::examine::Form;
 use crate::model::code::Code;
 use crate::model::finding::Finding;
-use crate::model::name::PackageName;
 use crate::model::options::Options;
 use crate::model::path;
 use crate::model::report::Verdict;
 use crate::model::request::Request;
-use crate::model::text::printable;
-use crate::parse::bin::Bin;
 use crate::seal::Seal;
 use crate::trust::command::{self, Binding, Glance};
 use crate::trust::folder::{Place, homeless};
@@ -55,7 +51,7 @@ pub(super) fn study(request: &Request, how: &Approve, for_a_person: bool) -> Res
         ));
     }
 
-    let binding = binding(request, how, verified, &package)?;
+    let binding = naming::binding(request, how, verified, &package)?;
     (review.name, review.program) =
         binding.clone().map_or((None, None), |(name, it)| (Some(name), it.program));
     let seal = Seal::of(verified).apart();
@@ -133,48 +129,6 @@ pub(super) fn terms(trust: Option<&Trust>, request: &Request, how: &Approve) -> 
         Some(nearest) => nearest.head.terms_for(&request),
         None => hold::undeclared(&request, &shelf),
     })
-}
-
-/// The command's name, and what that is to stand for.
-fn binding(
-    request: &Request,
-    how: &Approve,
-    verified: &Verified,
-    package: &PackageName,
-) -> Result<Option<(String, Binding)>, TrustError> {
-    if let Some(name) = how.name.as_deref().filter(|name| !command::is_name(name)) {
-        return Err(TrustError::new(format!("`{}` cannot be a command's name", printable(name))));
-    }
-    let spelt = path::basename(&request.command);
-    let name = match &verified.subject().form {
-        _ if !request.command.contains('/') => Some(spelt.to_owned()),
-        Form::Script { owner, .. } => match &owner.manifest.bin {
-            Bin::Targets(targets) if !targets.contains_key(spelt) => {
-                let entrypoint = verified.subject().entrypoint();
-                targets.iter().find(|(_, target)| **target == *entrypoint).map(|(name, _)| name.clone())
-            }
-            _ => Some(spelt.to_owned()),
-        },
-        _ => Some(spelt.trim_end_matches(".exe").to_owned()),
-    };
-    let Some(name) = how.name.clone().or(name).filter(|name| command::is_name(name)) else { return Ok(None) };
-
-    let by_name = Request { command: name.clone(), ..verified.request().clone() };
-    let examined = &verified.request().command;
-    let program = (examined.contains('/') && !command::leads_into(&by_name, package)).then(|| {
-        let program = crate::resolve::locate(examined, request).unwrap_or_default();
-        let program: std::path::PathBuf = program.components().collect();
-        // The same file then serves a user of any name.
-        match request
-            .var("HOME")
-            .filter(|home| home.len() > 1)
-            .and_then(|home| program.strip_prefix(home).ok())
-        {
-            Some(inside) => format!("~/{}", inside.display()),
-            None => program.display().to_string(),
-        }
-    });
-    Ok(Some((name, Binding { package: package.clone(), program })))
 }
 
 fn runtime(

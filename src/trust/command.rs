@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Trust;
 use super::folder::{COMMANDS, damaged};
+use super::hold::undeclared;
 use super::text::Lines;
 use crate::catalogue::Catalogue;
 use crate::fs::Trail;
@@ -98,22 +99,26 @@ pub(crate) fn names(template: &Request) -> BTreeSet<String> {
 /// Whether a command is on `PATH` or behind a dispatcher. A failure is not an absence: the
 /// verification will say what went wrong.
 pub(crate) fn is_installed(request: &Request) -> bool {
-    is_on_path(request) || program(request).is_some()
+    is_on_path(request) || redirected(request).command != request.command
 }
 
 fn is_on_path(request: &Request) -> bool {
     !resolve::copies(request).is_ok_and(|copies| copies.is_empty())
 }
 
-/// The approved program that stands in for a request's command. Damage is left to the verification.
-fn program(request: &Request) -> Option<String> {
-    Trust::of(request).ok()??.program(request).ok()?
-}
-
-/// A request for that program, or else the request as it is.
+/// A request for the approved program that stands in for its command, or else the request as it is.
+/// Damage is left to the verification.
 pub(crate) fn redirected(request: &Request) -> Cow<'_, Request> {
-    program(request)
-        .map_or(Cow::Borrowed(request), |program| Cow::Owned(Request { command: program, ..request.clone() }))
+    let redirect = || {
+        let trust = Trust::of(request).ok()??;
+        let command = trust.program(request).ok()??;
+        // The path alone would not say which package the name is bound to.
+        let shelf = trust.releases(&trust.binding(&request.command).ok()??.package).ok()?;
+        let approved = || shelf.nearest(None).map(|nearest| nearest.head.declaration);
+        let declaration = request.declaration.clone().or_else(approved);
+        Some(undeclared(&Request { command, declaration, ..request.clone() }, &shelf))
+    };
+    redirect().map_or(Cow::Borrowed(request), Cow::Owned)
 }
 
 impl Trust {

@@ -8,6 +8,7 @@ use crate::examine::{Evidence, Examination};
 use crate::model::approval::{Approval, Held};
 use crate::model::code::Code;
 use crate::model::finding::{Finding, Findings};
+use crate::model::report::Kind;
 use crate::model::request::Request;
 
 /// Enough approved versions to name in a message.
@@ -119,9 +120,10 @@ impl Judge<'_> {
             return mismatch(format!("differs from its approval in {differences}"));
         }
         let (approved, nearest) = (listed(&shelf.versions()), release.head.label().version);
-        mismatch(format!(
-            "{subject}, and only {approved} approved. It differs from {nearest} in {differences}"
-        ))
+        let is_native = examination.subject.as_ref().is_some_and(|subject| subject.kind() == Kind::Native);
+        let detail =
+            if is_native { String::new() } else { format!(". It differs from {nearest} in {differences}") };
+        mismatch(format!("{subject}, and only {approved} approved{detail}"))
     }
 
     fn runtime(&self, evidence: &Evidence) -> Result<(), Finding> {

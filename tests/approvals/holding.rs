@@ -194,6 +194,12 @@ fn the_real_program_stands_in_for_a_dispatcher() {
     assert_eq!(world.run(&["exec", "acme"]).status, Some(126));
     assert_eq!(world.run(&["approve", "acme", "--tarball", "tarballs"]).status, Some(0));
     assert_eq!(world.run(&["exec", "acme"]).stdout, "ran\n");
+
+    // A catalogued CLI needs no declaration, and still cannot take the program's place.
+    let qwen = world.package("qwen", "@qwen-code/qwen-code", json!({ "bin": { "qwen": "cli.js" } }));
+    world.link("home/real/qwen", world.script(qwen.join("cli.js"), SHEBANG));
+    world.write(format!("{TRUST}/commands/acme"), binding.replace("real/acme", "real/qwen"));
+    assert_eq!(world.run(&["exec", "acme"]).status, Some(126));
 }
 
 #[test]

@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 use serde_json::json;
 use treeseal::approve::{Review, RuntimeReview};
 use treeseal::compare::Status;
-use treeseal::report::{SCHEMA_VERSION, Verdict};
+use treeseal::report::{Kind, SCHEMA_VERSION, Verdict};
 use treeseal::text::{printable, span};
 use treeseal::{Finding, Options, Report};
 
@@ -66,6 +66,14 @@ pub fn write(out: &mut dyn Write, review: &Review, detail: Detail) -> io::Result
     }
     match &review.changes {
         _ if is_refused => return findings::write(out, &review.findings, report.omitted_findings),
+        Some(changes) if report.kind == Some(Kind::Native) => {
+            // A native command is one file, so that it differs says nothing.
+            let mut others = changes.clone();
+            others.packages.retain(|package| !package.root.is_empty());
+            others.properties.retain(|property| property.name != "entrypoint");
+            changes::write(out, &others, detail)?;
+            contents(out, report, detail)?;
+        }
         Some(changes) => changes::write(out, changes, detail)?,
         None if review.already_approved => {}
         None => contents(out, report, detail)?,
@@ -134,12 +142,8 @@ fn rows(review: &Review) -> Vec<(&'static str, String)> {
         let same = comparison.packages.iter().filter(|it| it.status == Status::Identical).count();
         rows.push(("as published", format!("{same} of {}", count(comparison.packages.len(), "package"))));
     }
-    rows.extend(
-        report
-            .folders
-            .iter()
-            .map(|it| ("also covers", format!("{}, which no registry vouches for", printable(it)))),
-    );
+    let covered = review.options.cover.iter().map(|folder| printable(folder));
+    rows.extend(covered.map(|folder| ("also covers", format!("{folder}, which no registry vouches for"))));
     rows.extend(review.runtime.iter().map(|it| ("runtime", runtime(it))));
     rows.extend(options(&review.options).map(|flags| ("options", flags)));
     rows.extend(review.follow.map(|follow| match follow.min_age {
@@ -180,7 +184,7 @@ fn options(options: &Options) -> Option<String> {
     (!flags.is_empty()).then(|| flags.join(" "))
 }
 
-/// What deserves a look in a package that has no approved release to be held against.
+/// What deserves a look in a package that has no list of files to be held against.
 fn contents(out: &mut dyn Write, report: &Report, detail: Detail) -> io::Result<()> {
     let root = report.packages.first().map_or(String::new(), |owner| format!("{}/", owner.path));
     let native =
