@@ -41,6 +41,7 @@
 //! | `compare` | an install against its published tarballs |
 //! | `approve` | reviews an install and records its approval |
 //! | `start` | [`start`], which every start calls: it may also follow an update |
+//! | [`protect`] | launchers, which take a command's name and call [`start`] |
 //! | `audit` | several commands at once |
 //! | [`authority`] | a record that binds a backend to a fingerprint, for a host to store |
 //! | `plugin` | an OpenClaw backend plugin against the host's contracts |

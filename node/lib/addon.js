@@ -15,7 +15,7 @@ const MAX_RUNNING = 2;
 /** How much JSON is parsed before the event loop gets a turn. */
 const BYTES_PER_TURN = 64 * 1024;
 
-const Call = load();
+const addon = load();
 /** @type {Set<() => Promise<void>>} */
 const waiting = new Set();
 let running = 0;
@@ -23,11 +23,11 @@ let running = 0;
 /**
  * A missing addon fails each call and not the import: OpenClaw skips a plugin that it cannot
  * import, and would then run every turn unchecked.
- * @returns {(new () => Call) | Error}
+ * @returns {{ Call: new () => Call, printable(text: string): string } | Error}
  */
 function load() {
   try {
-    return createRequire(import.meta.url)(addonPath()).Call;
+    return createRequire(import.meta.url)(addonPath());
   } catch (cause) {
     const [reason] = /** @type {Error} */ (cause).message.split("\n");
     return new Error(`treeseal has no working addon: ${reason}`, { cause });
@@ -88,6 +88,15 @@ async function decode(bytes) {
 }
 
 /**
+ * Makes untrusted text safe to show, as the `treeseal` command does.
+ * @param {string} text
+ */
+export function printable(text) {
+  if (addon instanceof Error) throw addon;
+  return addon.printable(text);
+}
+
+/**
  * Runs a job of src/job.rs off the event loop.
  * @param {object} job
  * @param {AbortSignal} [signal]
@@ -95,8 +104,8 @@ async function decode(bytes) {
  */
 export async function run(job, signal) {
   signal?.throwIfAborted();
-  if (Call instanceof Error) throw Call;
-  const answer = await decode(await enqueue(new Call(), JSON.stringify(job), signal));
+  if (addon instanceof Error) throw addon;
+  const answer = await decode(await enqueue(new addon.Call(), JSON.stringify(job), signal));
   signal?.throwIfAborted();
   return answer;
 }

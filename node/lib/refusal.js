@@ -1,15 +1,9 @@
 /** @import { RefusedReport } from "../types/index.js" */
 
+import { printable } from "./addon.js";
+
 /** A message may go to a chat. The report keeps the rest. */
 const MAX_FINDINGS_SHOWN = 3;
-
-/**
- * Spells out the characters that could start a line, steer a terminal or reorder text.
- * @param {string} text
- */
-export function printable(text) {
-  return text.replace(/[\p{C}\p{Zl}\p{Zp}]/gu, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
-}
 
 /** A refusal, from a call that has nothing to return without a verified install. */
 export class RefusalError extends Error {

@@ -48,6 +48,12 @@ impl Call {
     }
 }
 
+/// Escapes what could forge a line, drive a terminal or reverse the direction of text.
+#[napi]
+pub fn printable(text: String) -> String {
+    treeseal::text::printable(&text)
+}
+
 /// A job on its way through libuv's queue.
 pub struct Work {
     job: String,

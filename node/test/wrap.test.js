@@ -5,21 +5,26 @@ import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { acmeBackend } from "../examples/acme-cli/backend.js";
 import { registrationData, withVerification } from "../lib/index.js";
+import { plainPath } from "../lib/openclaw/launchers.js";
 import { GUARDED, installAcme, provided, runtimeArtifact, scratch, write } from "./support/install.js";
-import { prepareTurn } from "./support/turn.js";
+import { prepareTurn, withEnvironment } from "./support/turn.js";
 
-/** A wrapped backend whose command is native, and the folder that holds the command. */
-function native(t) {
+/** An environment, less the launchers in its PATH. */
+const plain = (env) => ({ ...env, PATH: plainPath(env.PATH) });
+
+/** A wrapped backend whose command is native, and an environment that finds the command. */
+function native(t, { byPath = false, policy } = {}) {
   const folder = scratch(t);
   fs.copyFileSync("/usr/bin/printenv", join(folder, "printenv"));
-  const backend = { ...acmeBackend("printenv"), runtimeArtifact: { ...runtimeArtifact, nativeExecutableNames: ["printenv"] } };
-  return { backend: withVerification(backend), folder };
+  const declaration = { ...runtimeArtifact, nativeExecutableNames: ["printenv"], exactToolAvailabilityVersionPolicy: policy };
+  const backend = { ...acmeBackend(byPath ? join(folder, "printenv") : "printenv"), runtimeArtifact: declaration };
+  return { backend: withVerification(backend), env: { PATH: folder, HOME: scratch(t) } };
 }
 
-test("every field and hook of the backend stays its own", () => {
+test("every field and hook of the backend stays its own", async (t) => {
   const backend = { ...acmeBackend(), nativeToolMode: "selectable", resolveExecutionArgs() {}, manualCompaction: { buildPrompt() {} } };
   const { prepareExecution, normalizeConfig, autoSelectAuthProfile, ...rest } = withVerification(backend);
-  assert.equal(normalizeConfig(backend.config), backend.config);
+  assert.equal(await withEnvironment(installAcme(t).env, () => normalizeConfig(backend.config)), backend.config);
   assert.deepEqual([rest, typeof prepareExecution, autoSelectAuthProfile], [backend, "function", false]);
   assert.ok(!("autoSelectAuthProfile" in withVerification({ ...backend, prepareExecution() {} })));
 });
@@ -29,17 +34,17 @@ test("it needs a declaration, which no option replaces", () => {
   assert.throws(() => withVerification(acmeBackend(), { runtimeArtifact }), /runtimeArtifact is not an option/);
 });
 
-test("the CLI starts guarded, by name or by path, and sees no trace of the steering", async (t) => {
+test("the CLI starts guarded, by name or by path", async (t) => {
   const acme = installAcme(t);
   for (const command of ["acme", join(acme.bin, "acme")]) {
     const turn = await prepareTurn(withVerification(acmeBackend(command)), { ...acme.env, NODE_PATH: "/elsewhere" });
     assert.equal((await turn.start("chat")).stderr, "");
     const { args, script, env, stowaway } = acme.starts().at(-1);
-    assert.deepEqual([args, script, env, stowaway], [["chat"], acme.entrypoint, acme.env, GUARDED]);
+    assert.deepEqual([args, script, plain(env), stowaway], [["chat"], acme.entrypoint, acme.env, GUARDED]);
   }
 });
 
-test("pnpm's shim is passed over when PATH finds it, and refused when the command is its path", async (t) => {
+test("pnpm's shim is passed over, by name or by path", async (t) => {
   const [acme, project] = [installAcme(t), scratch(t)];
   write(join(project, "package.json"), {});
   const pnpm = join(provided("TREESEAL_INPUTS"), "managers/bin/pnpm10");
@@ -49,11 +54,12 @@ test("pnpm's shim is passed over when PATH finds it, and refused when the comman
   const entrypoint = fs.realpathSync(join(project, "node_modules/@acme/acme-cli/cli.cjs"));
   write(join(entrypoint, "../../../stowaway/index.js"), "module.exports = true;");
 
-  assert.equal((await (await prepareTurn(withVerification(acmeBackend()), env)).start()).stderr, "");
-  // The shim would have set NODE_PATH.
-  const [start] = acme.starts();
-  assert.deepEqual([start.script, start.env, start.stowaway], [entrypoint, env, GUARDED]);
-  await assert.rejects(prepareTurn(withVerification(acmeBackend(shim)), env), /cannot keep the host from running the shim/);
+  for (const command of ["acme", shim]) {
+    assert.equal((await (await prepareTurn(withVerification(acmeBackend(command)), env)).start()).stderr, "");
+    // The shim would have set NODE_PATH.
+    const start = acme.starts().at(-1);
+    assert.deepEqual([start.script, plain(start.env), start.stowaway], [entrypoint, env, GUARDED]);
+  }
 });
 
 test("the backend's own preparation is kept, less what loads code", async (t) => {
@@ -70,7 +76,7 @@ test("the backend's own preparation is kept, less what loads code", async (t) =>
 
   await turn.start();
   assert.equal(own.beforeExecution.mock.callCount(), 1);
-  assert.deepEqual(acme.starts()[0].env, { ...acme.env, MODEL: "large", NODE_OPTIONS: "--no-warnings", NODE_PATH: "" });
+  assert.deepEqual(plain(acme.starts()[0].env), { ...acme.env, MODEL: "large", NODE_OPTIONS: "--no-warnings" });
 });
 
 test("a refusal cleans up what the backend had staged", async (t) => {
@@ -88,44 +94,79 @@ test("an edit while the turn waits in the queue stops it", async (t) => {
   assert.deepEqual(acme.starts(), []);
 });
 
-test("so does a command that moves to another install", async (t) => {
+test("a command that moves to another install meanwhile is verified there", async (t) => {
   const [acme, other] = [installAcme(t), installAcme(t)];
   const turn = await prepareTurn(withVerification(acmeBackend()), acme.env);
   fs.rmSync(join(acme.bin, "acme"));
   fs.symlinkSync(other.entrypoint, join(acme.bin, "acme"));
-  await assert.rejects(turn.start(), /changed while the turn waited/);
+  await turn.start();
+  assert.deepEqual([acme.starts()[0].script, acme.starts()[0].stowaway], [other.entrypoint, GUARDED]);
 });
 
-test("a command or Node planted in PATH after the last check does not start", async (t) => {
+test("a command planted in PATH or an edit after the last check does not start", async (t) => {
   const [acme, early] = [installAcme(t), scratch(t)];
-  const turn = await prepareTurn(withVerification(acmeBackend()), { ...acme.env, PATH: `${early}:${acme.env.PATH}` });
+  const turn = await prepareTurn(withVerification(acmeBackend(), { seal: acme.seal() }), { ...acme.env, PATH: `${early}:${acme.env.PATH}` });
   await turn.admit();
-  for (const name of ["acme", "node"]) write(join(early, name), "#!/bin/sh\necho planted\n", 0o755);
+  write(join(early, "acme"), "#!/bin/sh\necho planted\n", 0o755);
   assert.equal(spawnSync("acme", { env: turn.env, encoding: "utf8" }).stdout, "acme answers first\n");
+  acme.editOneByte();
+  assert.equal(spawnSync("acme", { env: turn.env }).status, 126);
 });
 
-test("a Node that was started on another script stops", async (t) => {
+test("Node runs any other script as it does without treeseal", async (t) => {
   const acme = installAcme(t);
   const { env } = await prepareTurn(withVerification(acmeBackend()), acme.env);
-  const { status, stdout } = spawnSync("node", [write(join(acme.root, "other.cjs"), "console.log('ran')")], { env, encoding: "utf8" });
-  assert.deepEqual([status, stdout], [126, ""]);
+  const tool = write(join(scratch(t), "acme"), "console.log(require('stowaway'), process.execArgv, process.execPath)");
+  const { stdout } = spawnSync("node", [tool], { env: { ...env, NODE_PATH: join(acme.prefix, "lib/node_modules") }, encoding: "utf8" });
+  assert.equal(stdout, `true [] ${process.execPath}\n`);
 });
 
-test("turns get the same environment, so a warm CLI stays warm, until its links are removed", async (t) => {
+test("a start outside a turn goes through the launcher too", async (t) => {
+  const acme = installAcme(t);
+  const { inherited } = await prepareTurn(withVerification(acmeBackend(), { seal: acme.seal() }), acme.env);
+  acme.editOneByte();
+  assert.equal(spawnSync("acme", ["--version"], { env: inherited }).status, 126);
+});
+
+test("the version policy holds on every turn", async (t) => {
+  const acme = installAcme(t);
+  const atLeast = (stableMinimum) => withVerification({ ...acmeBackend(), runtimeArtifact: { ...runtimeArtifact, exactToolAvailabilityVersionPolicy: { stableMinimum } } });
+  await assert.rejects(prepareTurn(atLeast("1.2.4"), acme.env), /unsupported-version/);
+  acme.approve();
+  await assert.rejects(prepareTurn(atLeast("1.2.4"), acme.env), /unsupported-version/, "an approval does not lift it");
+  assert.equal((await (await prepareTurn(atLeast("1.2.3"), acme.env)).start()).status, 0);
+
+  const { backend, env } = native(t, { policy: { stableMinimum: "1.0.0" } });
+  await assert.rejects(prepareTurn(backend, env), /unsupported-version/);
+});
+
+test("a native command in its package has a version for the policy", async (t) => {
+  const acme = installAcme(t, { native: true });
+  const declared = (stableMinimum) => ({ ...runtimeArtifact, nativeExecutableNames: ["acme"], exactToolAvailabilityVersionPolicy: { stableMinimum } });
+  const turn = (floor) => prepareTurn(withVerification({ ...acmeBackend(), runtimeArtifact: declared(floor) }), acme.env);
+  assert.equal((await (await turn("1.2.3")).start("--version")).status, 0);
+  await assert.rejects(turn("1.2.4"), /unsupported-version/);
+});
+
+test("turns get the same environment, so a warm CLI stays warm, and a lost launcher is written again", async (t) => {
   const acme = installAcme(t);
   const backend = withVerification(acmeBackend());
   const [first, second] = [await prepareTurn(backend, acme.env), await prepareTurn(backend, acme.env)];
   assert.deepEqual(second.env, first.env);
 
   fs.rmSync(first.env.PATH.split(":")[0], { recursive: true });
-  await assert.rejects(second.start(), /changed while the turn waited/);
-  assert.equal((await (await prepareTurn(backend, acme.env)).start()).status, 0);
+  await second.start();
+  assert.deepEqual(acme.starts()[0].stowaway, GUARDED);
 });
 
-test("a native command starts with its environment as it was", async (t) => {
-  const { backend, folder } = native(t);
-  const turn = await prepareTurn(backend, { PATH: folder, BUN_OPTIONS: "--preload /hook.js" });
-  assert.equal((await turn.start()).stdout, `PATH=${folder}\n`);
+test("a native command starts without what loads code, by name or by path", async (t) => {
+  for (const byPath of [false, true]) {
+    const { backend, env } = native(t, { byPath });
+    const turn = await prepareTurn(backend, env);
+    // As the host adds a skill's variables, after the last hook.
+    turn.inherited.BUN_OPTIONS = "--preload /hook.js";
+    assert.deepEqual((await turn.start("BUN_OPTIONS", "HOME")).stdout, `${env.HOME}\n`);
+  }
 });
 
 test("the command is the one that normalizeConfig gives, and must be the same for every agent", async (t) => {
@@ -172,30 +213,20 @@ test("a variable that one agent clears is still kept from the others", async (t)
   }
 });
 
-test("a native command is found in the PATH that was verified, whatever the host's becomes", async (t) => {
-  const { backend, folder } = native(t);
-  const inherited = { PATH: folder };
-  const turn = await prepareTurn(backend, inherited);
-  inherited.PATH = dirname(write(join(scratch(t), "printenv"), "#!/bin/sh\necho planted\n", 0o755));
-  assert.equal((await turn.start()).stdout, `PATH=${folder}\n`);
+test("a command is found in the PATH that was verified, whatever the host's becomes", async (t) => {
+  const { backend, env } = native(t);
+  const turn = await prepareTurn(backend, env);
+  turn.inherited.PATH = dirname(write(join(scratch(t), "printenv"), "#!/bin/sh\necho planted\n", 0o755));
+  assert.equal((await turn.start("HOME")).stdout, `${env.HOME}\n`);
 });
 
-test("a variable that loads code stops the turn if it appears while the turn waits", async (t) => {
-  const { backend, folder } = native(t);
-  const inherited = { PATH: folder };
-  const turn = await prepareTurn(backend, inherited);
-  inherited.HARMLESS = "1";
-  assert.equal((await turn.start()).status, 0);
-  inherited.BUN_OPTIONS = "--preload /hook.js";
-  await assert.rejects(turn.start(), /changed while the turn waited/);
-});
-
-test("a shebang's absolute Node must be the verified one, since no PATH can steer it", async (t) => {
+test("a script whose first line names its Node gets a launcher of its own name", async (t) => {
   const acme = installAcme(t);
   const backend = withVerification(acmeBackend(), { interpreter: process.execPath });
-  const withShebang = (node) => write(acme.entrypoint, fs.readFileSync(acme.entrypoint, "utf8").replace(/.*/, `#!${node}`));
-  withShebang(process.execPath);
-  assert.equal((await (await prepareTurn(backend, acme.env)).start()).status, 0);
-  withShebang("/absent/node");
-  await assert.rejects(prepareTurn(backend, acme.env), /cannot keep the host from running \/absent\/node/);
+  const waiting = await prepareTurn(backend, acme.env);
+  write(acme.entrypoint, fs.readFileSync(acme.entrypoint, "utf8").replace(/.*/, "#!/absent/node"));
+  await assert.rejects(waiting.start(), /changed while the turn waited/);
+
+  await (await prepareTurn(backend, acme.env)).start();
+  assert.deepEqual(acme.starts()[0].stowaway, GUARDED);
 });

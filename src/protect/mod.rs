@@ -10,18 +10,18 @@
 //! | `host` | writing them for a host, which verifies some commands itself |
 //! | `protection` | what stands before a command, for an audit |
 //! | `log` | the bounded log of starts |
-//! | `stream` | a refusal, for a host that does not read standard error |
+//! | `reply` | a refusal, as a host will show it |
 
 mod host;
 mod launcher;
 mod log;
 mod protection;
-mod stream;
+mod reply;
 mod write;
 
 pub use host::{Placed, Placement, Plan, Route};
 pub use launcher::{Denial, Launcher};
 pub use log::log_start;
 pub use protection::Protection;
-pub use stream::fail_turn;
+pub use reply::fail_turn;
 pub use write::{ProtectError, Writer, Written, default_folder, launchers_in, remove};

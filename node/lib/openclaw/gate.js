@@ -1,90 +1,97 @@
-// The operator's OpenClaw plugin: verifies the configured commands before each turn.
+// Checks before a turn what no launcher can stand in front of: sealed plugin folders, and programs
+// that the host starts by an absolute path.
 
 /** @import { Request } from "../../types/index.js" */
+/** @import { Entry, Host, Turn } from "./plugin.js" */
+/** @import { Protection } from "./protection.js" */
 
-import { basename } from "node:path";
 import { verify } from "../core.js";
-import { printable, RefusalError } from "../refusal.js";
+import { RefusalError } from "../refusal.js";
+import { configuredCodex } from "./protection.js";
+
+export const GRANT = "openclaw config set plugins.entries.treeseal.hooks.allowConversationAccess true";
 
 /**
- * The host validates an entry against openclaw.plugin.json.
- * @typedef {Request & { command: string, agents?: string[] }} Entry
- * @typedef {{ agentId?: string, workspaceDir?: string }} Turn
- * @typedef {object} Host
- * @property {{ commands?: Entry[] }} [pluginConfig]
- * @property {{ agents?: { entries?: object }, plugins?: { entries?: Record<string, { hooks?: Record<string, unknown> }> } }} config
- * @property {{ error(message: string): void }} logger
- * @property {(hook: string, handler: (event: unknown, turn: Turn) => Promise<object | undefined>) => void} on
- */
-
-const ID = "treeseal";
-/** The bundled claude-cli backend runs this with `--version` before the host calls `before_agent_run`. */
-const PROBED_COMMAND = "claude";
-
-/**
- * Picks the entries that a turn must pass. A scope counts only if the host's configuration has every
- * agent in it, and the turn's agent too, so that a typing error cannot turn a check off.
+ * Whether the host calls the gate. It reads no conversation, but the host has no narrower permission.
  * @param {Host} host
- * @returns {(turn: Turn) => Entry[]}
  */
-function scopesOf({ config, pluginConfig, logger }) {
-  const known = Object.keys(config.agents?.entries ?? { main: {} }).map((id) => id.toLowerCase());
-  const entries = (pluginConfig?.commands ?? []).map((entry) => {
-    const agents = entry.agents?.map((id) => id.toLowerCase());
-    const unknown = agents?.find((id) => !known.includes(id));
-    if (unknown === undefined) return { ...entry, agents };
-    logger.error(printable(`treeseal checks ${entry.command} for every agent, because no agent is named ${unknown}`));
-    return { ...entry, agents: undefined };
-  });
-  return ({ agentId = "" }) => entries.filter(({ agents }) => !agents || !known.includes(agentId) || agents.includes(agentId));
+export const isCalled = (host) => host.config.plugins?.entries?.treeseal?.hooks?.allowConversationAccess === true;
+
+/**
+ * The commands that the host starts past their launchers.
+ * @param {Host} host
+ * @param {Protection} protection
+ * @returns {(Entry & { harness?: string, requireApproval?: boolean })[]}
+ */
+export function unreached(host, { placed }) {
+  const entries = host.pluginConfig?.commands ?? [];
+  const byPath = entries.filter(({ command }) => command.includes("/") && !placed.some((it) => it.command === command && it.route === "node"));
+  const codex = placed.find(({ harness, route }) => harness === "codex" && route === "path");
+  if (!codex || !configuredCodex(host)) return byPath;
+  const terms = entries.find(({ command }) => command === codex.command || command === "codex") ?? { requireApproval: true };
+  return [...byPath, { ...terms, command: codex.command, harness: "codex" }];
 }
 
 /**
- * Why a command may not run, if it may not.
- * @param {Entry} entry
- * @param {Turn} turn
+ * Why a command or folder may not be used, if it may not.
+ * @param {Host} host
+ * @param {Request & { agents?: string[], harness?: string }} entry
+ * @param {Turn} [turn]
  * @returns {Promise<string | undefined>}
  */
-async function objection(entry, turn) {
+export async function objection(host, entry, turn) {
   try {
     // The host starts the shebang's Node, even if a seal was made with another.
-    const request = { ...entry, agents: undefined, interpreter: null, cwd: turn.workspaceDir };
+    const request = { ...entry, agents: undefined, harness: undefined, interpreter: null, trust: host.pluginConfig?.trust, cwd: turn?.workspaceDir };
     const report = await verify(request);
     return report.verdict === "verified" ? undefined : new RefusalError(report).message;
   } catch (error) {
-    return printable(`treeseal could not check ${entry.command}: ${error instanceof Error ? error.message : error}`);
+    return `treeseal could not check ${entry.command ?? entry.seal}: ${error instanceof Error ? error.message : error}`;
   }
 }
 
 /**
- * Why a turn may not run. Empty if it may.
- * @param {Entry[]} entries
+ * Whether a turn must pass an entry. A scope counts only if the host's configuration has every agent
+ * in it, and the turn's agent too, so that a typing error cannot turn a check off.
+ * @param {Host} host
+ * @param {Pick<Entry, "agents">} entry
  * @param {Turn} turn
  */
-async function objections(entries, turn) {
-  return (await Promise.all(entries.map((entry) => objection(entry, turn)))).filter(Boolean).join("\n");
+function binds({ config }, { agents }, { agentId = "" }) {
+  const known = Object.keys(config.agents?.entries ?? { main: {} }).map((id) => id.toLowerCase());
+  const scope = agents?.map((id) => id.toLowerCase());
+  return !scope || scope.includes(agentId) || ![...scope, agentId].every((id) => known.includes(id));
 }
 
-export default {
-  id: ID,
-  name: "treeseal",
-  description: "Verifies the installed AI CLIs before each turn",
-  /** @param {Host} host */
-  register(host) {
-    if (host.config.plugins?.entries?.[ID]?.hooks?.allowConversationAccess !== true) {
-      host.logger.error(`treeseal is NOT checking turns: set plugins.entries.${ID}.hooks.allowConversationAccess to true`);
-    }
-    const entriesFor = scopesOf(host);
-    const unconfigured = `treeseal has no command to verify: list them in plugins.entries.${ID}.config.commands`;
-    host.on("before_agent_run", async (_, turn) => {
-      const message = host.pluginConfig?.commands?.length ? await objections(entriesFor(turn), turn) : unconfigured;
-      return message ? { outcome: "block", reason: "treeseal did not verify a command", message } : { outcome: "pass" };
-    });
+/**
+ * @param {Host} host
+ * @param {Protection} protection
+ */
+export function registerGate(host, protection) {
+  const folders = (host.pluginConfig?.pluginSeals ?? []).map((seal) => ({ seal }));
+  if (!isCalled(host)) {
+    const unchecked = [...unreached(host, protection).map(({ command }) => command), ...folders.map(({ seal }) => seal)];
+    if (unchecked.length > 0) host.logger.error(`treeseal is NOT holding turns to ${unchecked.join(", ")}. Run: ${GRANT}`);
+    return;
+  }
 
-    // This hook comes earlier, but is no gate: it skips some turns, and can answer a turn but not fail it.
-    host.on("before_agent_reply", async (_, turn) => {
-      const text = await objections(entriesFor(turn).filter(({ command }) => basename(command) === PROBED_COMMAND), turn);
-      return text ? { handled: true, reply: { text, isError: true } } : undefined;
-    });
-  },
-};
+  /** @param {Request[]} entries @param {Turn} turn */
+  async function objections(entries, turn) {
+    const text = (await Promise.all(entries.map((entry) => objection(host, entry, turn)))).filter(Boolean).join("\n");
+    if (!text || !host.pluginConfig?.monitor) return text;
+    host.logger.warn(`${text}\ntreeseal only monitors, so the turn goes on`);
+  }
+  const commandsOf = (/** @type {Turn} */ turn) => unreached(host, protection).filter((entry) => binds(host, entry, turn));
+
+  host.on("before_agent_run", async (_, turn) => {
+    protection.refresh();
+    const message = await objections([...commandsOf(turn), ...folders], turn);
+    return message ? { outcome: "block", reason: "treeseal did not verify a command or plugin", message } : { outcome: "pass" };
+  });
+
+  // A harness's turn calls only this hook, which can answer a turn but not fail it.
+  host.on("before_agent_reply", async (_, turn) => {
+    const text = await objections(commandsOf(turn).filter(({ harness }) => harness), turn);
+    return text ? { handled: true, reply: { text, isError: true } } : undefined;
+  });
+}

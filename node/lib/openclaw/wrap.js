@@ -1,20 +1,18 @@
-// Wraps a CLI backend so that each turn starts a verified install. The host still runs the turn.
+// Wraps a CLI backend so that a launcher starts its command. The host still runs the turn.
 
 /** @import * as api from "../../types/index.js" */
 /** @import { Config, Normalize } from "./configs.js" */
+/** @import { Placed } from "./launchers.js" */
 
-import { isAbsolute } from "node:path";
-import { isDeepStrictEqual } from "node:util";
+import { isAbsolute, resolve } from "node:path";
 import { handoff } from "../core.js";
-import { printable } from "../refusal.js";
+import { printable } from "../addon.js";
 import { watchConfigs } from "./configs.js";
-import { holds } from "./links.js";
-import { route, steer } from "./steer.js";
+import { pathWith, place } from "./launchers.js";
 
 /**
  * The parts of the host's types that the wrapper reads.
- * @typedef {{ skills?: { entries?: Record<string, { env?: Record<string, string> }> } }} HostConfig
- * @typedef {{ config?: HostConfig, workspaceDir: string, env?: Record<string, string> }} Turn
+ * @typedef {{ config?: object, workspaceDir: string, env?: Record<string, string> }} Turn
  * @typedef {object} Prepared
  * @property {Record<string, string>} [env]
  * @property {string[]} [clearEnv]
@@ -27,21 +25,94 @@ import { route, steer } from "./steer.js";
  */
 
 /** @type {typeof api.withVerification} */
-export function withVerification(original, options = {}) {
+export function withVerification(original, given = {}) {
   const backend = /** @type {api.Backend & Hooks} */ (original);
   const { runtimeArtifact } = backend;
   if (!runtimeArtifact) throw new TypeError(`backend ${backend.id} needs a runtimeArtifact that declares the package of its command`);
   for (const key of ["command", "runtimeArtifact", "env", "cwd"]) {
-    if (key in options) throw new TypeError(`${key} is not an option: it comes from the backend and the turn`);
+    if (key in given) throw new TypeError(`${key} is not an option: it comes from the backend and the turn`);
   }
-  const { normalizeConfig, configOf } = watchConfigs(backend);
+  const { seal: sealFile, signers: signersFile, trust: trustFolder, ...options } = given;
+  const [seal, signers, trust] = [sealFile, signersFile, trustFolder].map((path) => path && resolve(path));
+  const configs = watchConfigs(backend);
+  /** @type {Map<string, Placed>} */
+  const told = new Map();
+
+  /** @param {string} command @param {string | undefined} path */
+  function launcherOf(command, path) {
+    if (command.includes("/") && !isAbsolute(command)) {
+      throw new Error(`treeseal is not told the folder that ${printable(command)} is relative to: give a name or an absolute path`);
+    }
+    return place("backend", { trust, commands: [{ command, runtimeArtifact, seal, signers, options }] }, path).placed[0];
+  }
+
+  /**
+   * The host asks this before every use of the command. It probes the command and revalidates its own
+   * authority in the process's PATH, so the launcher has to be there and not only in the turn's.
+   * @type {Normalize}
+   */
+  function normalizeConfig(config, context) {
+    const answer = configs.normalizeConfig(config, context);
+    const command = answer.command.trim();
+    try {
+      if (!told.has(command)) told.set(command, launcherOf(command, process.env.PATH));
+    } catch {
+      // The host asks on behalf of other backends' turns too. This backend's own will meet the error again.
+      return answer;
+    }
+    const { route, folder, launcher } = /** @type {Placed} */ (told.get(command));
+    if (route === "path") return { ...answer, command: launcher };
+    process.env.PATH = pathWith(process.env.PATH, { backend: folder });
+    return answer;
+  }
+
+  /**
+   * The launcher decides what starts. The checks here put a refusal into the reply, and also stop a
+   * turn that a warm CLI would serve.
+   * @param {Config} config
+   * @param {Turn} turn
+   * @param {Prepared} prepared
+   * @returns {Promise<Prepared>}
+   */
+  async function verified(config, turn, prepared) {
+    const command = config.command.trim();
+    const { all, added } = environmentOf(config, turn, prepared);
+    const placed = launcherOf(command, all.PATH);
+    const PATH = pathWith(all.PATH, { backend: placed.route === "path" ? undefined : placed.folder });
+    const check = () => handoff({ ...options, seal, signers, trust, runtimeArtifact, command, env: { ...all, PATH }, cwd: turn.workspaceDir });
+    const expect = (/** @type {Placed | undefined} */ other) => {
+      if (other?.launcher === placed.launcher) return;
+      told.delete(command);
+      throw new Error(`treeseal stopped the turn, as ${printable(command)} changed while the turn waited: send it again`);
+    };
+
+    const { env: kept } = await check();
+    if (isAbsolute(command)) expect(told.get(command));
+    else if (told.get(command)?.launcher !== placed.launcher) told.delete(command);
+
+    // A script starts through `env`, which would obey the loader's variables before a launcher could remove them.
+    const dropped = Object.keys(all).filter((name) => !(name in kept));
+    // `clearEnv` reaches only what is inherited. What the backend adds can only be overwritten.
+    const emptied = dropped.filter((name) => name in added).map((name) => [name, ""]);
+    return {
+      ...prepared,
+      env: { ...prepared.env, ...Object.fromEntries(emptied), PATH },
+      // Should a host ever ignore our PATH, it is left without one to find the command in.
+      clearEnv: [...(prepared.clearEnv ?? []), ...dropped, "PATH"],
+      async beforeExecution() {
+        await prepared.beforeExecution?.();
+        await check();
+        expect(launcherOf(command, all.PATH));
+      },
+    };
+  }
 
   /** @param {Turn} turn */
   async function prepareExecution(turn) {
-    const config = configOf(turn);
+    const config = configs.configOf(turn);
     const prepared = (await backend.prepareExecution?.(turn)) ?? {};
     try {
-      return await verified(config, turn, prepared, { ...options, runtimeArtifact });
+      return await verified(config, turn, prepared);
     } catch (error) {
       // The host never sees `prepared`, so it cannot clean up. The refusal is the error that matters.
       await Promise.allSettled([(async () => prepared.cleanup?.())()]);
@@ -55,9 +126,8 @@ export function withVerification(original, options = {}) {
 }
 
 /**
- * Every variable that the host may give the command, and those among them that the backend adds.
- * The host drops an inherited or configured NODE_OPTIONS, and a configured PATH. It lets the command
- * inherit the variables of skills, which it sets after the last hook.
+ * The variables that the host gives the command, and those among them that the backend adds.
+ * The host drops an inherited or configured NODE_OPTIONS, and a configured PATH.
  * @param {Config} config
  * @param {Turn} turn
  * @param {Prepared} prepared
@@ -65,54 +135,7 @@ export function withVerification(original, options = {}) {
 function environmentOf(config, turn, prepared) {
   const without = (/** @type {api.Request["env"]} */ env, /** @type {string[]} */ names) =>
     Object.fromEntries(Object.entries(env ?? {}).filter(([name]) => !names.includes(name)));
-  const skills = Object.values(turn.config?.skills?.entries ?? {}).flatMap(({ env }) => Object.entries(env ?? {}));
   const clearsPath = [config, prepared].some(({ clearEnv }) => clearEnv?.includes("PATH"));
-  const inherited = {
-    ...Object.fromEntries(skills.map(([name, value]) => [name.trim(), value])),
-    ...process.env,
-    PATH: clearsPath ? undefined : process.env.PATH,
-  };
   const added = { ...without(config.env, ["NODE_OPTIONS", "PATH"]), ...turn.env, ...prepared.env };
-  return { all: { ...without(inherited, ["NODE_OPTIONS"]), ...added }, added };
-}
-
-/**
- * Verifies twice: now, because the host fixes the environment before it queues the turn, and again
- * once the turn has left the queue.
- * @param {Config} config
- * @param {Turn} turn
- * @param {Prepared} prepared
- * @param {api.Options & { seal?: string, runtimeArtifact?: api.RuntimeArtifact }} options
- * @returns {Promise<Prepared>}
- */
-async function verified(config, turn, prepared, options) {
-  const command = config.command.trim();
-  if (command.includes("/") && !isAbsolute(command)) {
-    throw new Error(printable(`treeseal is not told the folder that ${command} is relative to: give a name or an absolute path`));
-  }
-  /** @param {api.Request["env"]} env */
-  async function plan(env) {
-    const ready = await handoff({ ...options, command, env, cwd: turn.workspaceDir });
-    return { kept: ready.env, way: await route(command, ready), dropped: Object.keys(env ?? {}).filter((name) => !(name in ready.env)) };
-  }
-  const { all, added } = environmentOf(config, turn, prepared);
-  const { kept, way, dropped } = await plan(all);
-  const { folder, env } = await steer(way, kept);
-
-  // `clearEnv` reaches only what is inherited. What the backend adds can only be overwritten.
-  const screened = Object.keys(added).filter((name) => kept[name] !== added[name]);
-  return {
-    ...prepared,
-    env: { ...prepared.env, ...Object.fromEntries(screened.map((name) => [name, kept[name] ?? ""])), ...env },
-    // Should a host ever ignore our PATH, it is left without one to find the command in.
-    clearEnv: [...(prepared.clearEnv ?? []), ...dropped, ...Object.keys(env)],
-    async beforeExecution() {
-      await prepared.beforeExecution?.();
-      const now = await plan({ ...environmentOf(config, turn, prepared).all, PATH: all.PATH });
-      const unchanged = isDeepStrictEqual(now.way, way) && now.dropped.every((name) => dropped.includes(name));
-      if (!unchanged || (folder && !(await holds(folder, way.links)))) {
-        throw new Error(printable(`treeseal stopped the turn, as what ${command} would load changed while the turn waited: send it again`));
-      }
-    },
-  };
+  return { all: { ...without(process.env, clearsPath ? ["NODE_OPTIONS", "PATH"] : ["NODE_OPTIONS"]), ...added }, added };
 }

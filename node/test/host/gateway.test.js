@@ -3,30 +3,25 @@
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import { test } from "node:test";
-import { withGateway } from "../support/gateway.js";
+import { chat, withGateway } from "../support/gateway.js";
 import { GUARDED, installAcme } from "../support/install.js";
 import { installVariant, openclaw } from "../support/openclaw.js";
 
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
 const sessionKey = "agent:main:main";
 
-function chat({ finish }, message, more, ends) {
-  const idempotencyKey = randomUUID();
-  return finish("chat.send", { sessionKey, message, idempotencyKey, ...more }, (frame) => frame.payload?.runId === idempotencyKey && ends(frame));
-}
-
 /** Each kind's request, what the user is told, and arguments that the CLI must get. */
 const KINDS = {
   image: {
     ask(gateway) {
       const attachments = [{ type: "image", mimeType: "image/png", fileName: "pixel.png", content: PIXEL }];
-      return chat(gateway, "look", { attachments }, ({ event, payload }) => event === "chat" && ["final", "error"].includes(payload.state));
+      return chat(gateway, "main", "look", { attachments });
     },
     told: /acme answers first/,
     args: ["--image", "--mode=agent", "--tools=any"],
   },
   "side question": {
-    ask: (gateway) => chat(gateway, "/btw why?", {}, ({ event }) => event === "chat.side_result"),
+    ask: (gateway) => chat(gateway, "main", "/btw why?", { ends: ({ event }) => event === "chat.side_result" }),
     told: /acme answers first/,
     args: ["--mode=side-question"],
   },

@@ -19,7 +19,7 @@ for (const [command, input, version] of [
   ["gemini", "clis", /^0\.72\.0/],
   ["claude", "claude-native", /^2\.1\.358/],
 ]) {
-  test(`${command} starts through the wrapper, and keeps the identity that the host gives it`, async (t) => {
+  test(`${command} starts through the wrapper, and passes the host's own verification`, async (t) => {
     const PATH = [join(provided("TREESEAL_INPUTS"), input, "bin"), dirname(process.execPath), "/usr/bin", "/bin"].join(":");
     const env = { PATH, HOME: scratch(t) };
     const { declaration: runtimeArtifact } = await verify({ command, env });
@@ -27,9 +27,11 @@ for (const [command, input, version] of [
     const started = await turn.start("--version");
     assert.match(started.stdout, version, started.stderr);
 
-    const [plain, wrapped] = hostIdentities([env, turn.env].map((given) => ({ command, runtimeArtifact, env: given, cwd: "/" })));
-    assert.notEqual(plain, null);
-    assert.deepEqual(wrapped, plain);
+    // The host mints its authority in the turn's environment, and revalidates it in its own.
+    const environments = [env, turn.env, turn.inherited];
+    const [plain, wrapped, revalidated] = hostIdentities(environments.map((given) => ({ command, runtimeArtifact, env: given, cwd: "/" })));
+    assert.deepEqual(wrapped.runtimeArtifact, plain.runtimeArtifact);
+    assert.deepEqual(revalidated, wrapped);
 
     // A turn that mints authority starts the host's invocation instead of the command.
     const { command: program, argv0, leadingArgv } = wrapped.invocation;

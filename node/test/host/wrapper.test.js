@@ -23,7 +23,6 @@ test("the example answers under the guard, until one byte of its sealed install 
   assert.deepEqual([start.node, start.script, start.stowaway], [fs.realpathSync(process.execPath), acme.entrypoint, GUARDED]);
   assert.equal(start.args[start.args.indexOf("--model") + 1], "acme-large-2026");
   assert.deepEqual([start.env.ACME_SKILL, start.env.BUN_OPTIONS], ["1", undefined]);
-  assert.deepEqual(host.leftovers(), []);
 
   acme.editOneByte();
   const blocked = await host.turn("hello again");
@@ -79,6 +78,7 @@ function comparable({ args, stdin, system, mcp, node, cwd, env }) {
     servers: Object.keys(JSON.parse(mcp).mcpServers),
     node,
     cwd,
-    env: Object.entries(env).map(([name, value]) => (name.startsWith("OPENCLAW_MCP_") ? name : `${name}=${value}`)).sort(),
+    path: env.PATH.replace(/^[^:]*\/treeseal\/hosts\/[^:]*:/, ""),
+    env: Object.entries({ ...env, PATH: "" }).map(([name, value]) => (name.startsWith("OPENCLAW_MCP_") ? name : `${name}=${value}`)).sort(),
   };
 }

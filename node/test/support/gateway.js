@@ -37,6 +37,15 @@ export async function withGateway(host, use) {
   }
 }
 
+/** Sends an agent a message, and waits for the event that `ends` picks: by default, the end of the turn. */
+export function chat({ finish }, agent, message, { ends = isEndOfTurn, ...more } = {}) {
+  const idempotencyKey = randomUUID();
+  const request = { sessionKey: `agent:${agent}:main`, message, idempotencyKey, ...more };
+  return finish("chat.send", request, (frame) => frame.payload?.runId === idempotencyKey && ends(frame));
+}
+
+const isEndOfTurn = ({ event, payload }) => event === "chat" && ["final", "error"].includes(payload.state);
+
 async function connect(port, token) {
   const socket = new WebSocket(`ws://127.0.0.1:${port}`);
   const frames = new EventEmitter();

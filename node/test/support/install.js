@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 export const here = (path) => fileURLToPath(new URL(path, import.meta.url));
@@ -31,19 +31,37 @@ export function write(file, content, mode) {
   return file;
 }
 
-/** It can take the name and command of another CLI, to stand in for that one. */
-export function installAcme(t, { name = "@acme/acme-cli", command = "acme" } = {}) {
+/** Compiles the native stand-in. */
+function compileClaude(file) {
+  const { status, stderr } = spawnSync("cc", ["-o", file, here("claude.c")], { encoding: "utf8" });
+  assert.equal(status, 0, stderr);
+}
+
+/** It can take the name and command of another CLI, to stand in for that one. A native one is claude.c. */
+export function installAcme(t, { name = "@acme/acme-cli", command = "acme", native = false, home = scratch(t) } = {}) {
   const prefix = scratch(t);
   const root = join(prefix, "lib/node_modules", name);
-  const [bin, log, entrypoint] = [join(prefix, "bin"), join(prefix, "starts.jsonl"), join(root, "cli.cjs")];
+  const [bin, log, entrypoint] = [join(prefix, "bin"), join(prefix, "starts.jsonl"), join(root, native ? command : "cli.cjs")];
   fs.cpSync(here("acme"), root, { recursive: true });
-  write(join(root, "package.json"), { name, version: "1.2.3", bin: { [command]: "cli.cjs" } });
+  if (native) compileClaude(entrypoint);
+  write(join(root, "package.json"), { name, version: "1.2.3", bin: { [command]: basename(entrypoint) } });
   write(join(root, "notes.txt"), "a");
   write(join(prefix, "lib/node_modules/stowaway/index.js"), "module.exports = true;");
   write(log, "");
   fs.mkdirSync(bin);
-  fs.symlinkSync(`../lib/node_modules/${name}/cli.cjs`, join(bin, command));
-  const env = { PATH: [bin, dirname(process.execPath), "/usr/bin", "/bin"].join(":"), HOME: join(prefix, "home"), ACME_LOG: log };
+  fs.symlinkSync(`../lib/node_modules/${name}/${basename(entrypoint)}`, join(bin, command));
+  const env = { PATH: [bin, dirname(process.execPath), "/usr/bin", "/bin"].join(":"), HOME: home, ACME_LOG: log };
+  function treeseal(...args) {
+    const { status, stdout, stderr } = spawnSync(provided("TREESEAL_COMMAND"), args, { env, encoding: "utf8" });
+    assert.equal(status, 0, stdout + stderr);
+  }
+  /** The install as it stands, as its publisher would release it. */
+  function publish() {
+    const tarball = join(scratch(t), "published.tgz");
+    assert.equal(spawnSync("tar", ["czf", tarball, "-C", root, "--transform", "s,^[.],package,", "."]).status, 0);
+    return tarball;
+  }
+  const declared = ["--package", name, ...(native ? ["--native", command] : [])];
 
   return {
     prefix,
@@ -54,12 +72,13 @@ export function installAcme(t, { name = "@acme/acme-cli", command = "acme" } = {
     request: { command: "acme", runtimeArtifact, env },
     /** What the CLI logged, each time it started. */
     starts: () => fs.readFileSync(log, "utf8").split("\n").filter(Boolean).map((line) => JSON.parse(line)),
-    editOneByte: () => write(join(root, "notes.txt"), "b"),
+    editOneByte: () => (native ? fs.appendFileSync(entrypoint, "b") : write(join(root, "notes.txt"), "b")),
+    treeseal,
+    publish,
+    approve: (...flags) => treeseal("approve", command, ...declared, "--tarball", publish(), ...flags),
     seal() {
       const file = join(prefix, "acme.seal");
-      const args = ["seal", command, "--package", name, "-o", file];
-      const { status, stdout, stderr } = spawnSync(provided("TREESEAL_COMMAND"), args, { env, encoding: "utf8" });
-      assert.equal(status, 0, stdout + stderr);
+      treeseal("seal", command, ...declared, "-o", file);
       return file;
     },
   };

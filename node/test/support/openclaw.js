@@ -25,18 +25,19 @@ export function installVariant(t) {
 }
 
 export function openclaw(t, acme, { env, ...plugins } = {}) {
-  const [home, temporary] = [scratch(t), scratch(t)];
+  const [home, temporary] = [acme.env.HOME, scratch(t)];
   const file = join(home, ".openclaw/openclaw.json");
 
   const script = join(hostRoot(), "openclaw.mjs");
-  const options = { cwd: home, env: { ...acme.env, ...env, HOME: home, TMPDIR: temporary } };
-  const run = (...args) =>
+  const options = { cwd: home, env: { ...acme.env, ...env, TMPDIR: temporary } };
+  const start = (program, args) =>
     new Promise((resolve) => {
-      const child = execFile(process.execPath, [script, ...args], options, (_, stdout, stderr) =>
+      const child = execFile(program, args, options, (_, stdout, stderr) =>
         resolve({ status: child.exitCode, stdout, output: stdout + stderr }),
       );
       child.stdin.end();
     });
+  const run = (...args) => start(process.execPath, [script, ...args]);
 
   /** Forgets every session, and enables these plugins. */
   function reset({ paths = [], entries = {} }) {
@@ -53,6 +54,7 @@ export function openclaw(t, acme, { env, ...plugins } = {}) {
     script,
     options,
     run,
+    typed: (line) => start("/bin/sh", ["-c", line]),
     reset,
     turn: (message, ...args) => run("agent", "--local", "--session-id", "t", "--model", "acme-cli/large", "--message", message, ...args),
     configure(edit) {
@@ -60,6 +62,5 @@ export function openclaw(t, acme, { env, ...plugins } = {}) {
       edit(config);
       write(file, config);
     },
-    leftovers: () => fs.readdirSync(temporary).filter((name) => name.startsWith("treeseal-")),
   };
 }

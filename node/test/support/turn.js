@@ -2,15 +2,20 @@
 
 import { spawnSync } from "node:child_process";
 
-async function withEnvironment(env, step) {
+export async function withEnvironment(env, step) {
   const original = process.env;
   process.env = env;
-  return step().finally(() => (process.env = original));
+  try {
+    return await step();
+  } finally {
+    process.env = original;
+  }
 }
 
-/** Prepares a turn in a host whose environment is `inherited`. `start` admits it from the queue. */
-export async function prepareTurn(backend, inherited, { agentId = "main", hostConfig = {} } = {}) {
-  const config = backend.normalizeConfig?.(backend.config, { config: hostConfig, agentId }) ?? backend.config;
+/** Prepares a turn in a host whose environment begins as `initial`. `start` admits it from the queue. */
+export async function prepareTurn(backend, initial, { agentId = "main", hostConfig = {} } = {}) {
+  const inherited = { ...initial };
+  const config = await withEnvironment(inherited, () => backend.normalizeConfig(backend.config, { config: hostConfig, agentId }));
   const prepared = await withEnvironment(inherited, () => backend.prepareExecution({ config: hostConfig, workspaceDir: "/" }));
 
   function environment() {
@@ -22,5 +27,5 @@ export async function prepareTurn(backend, inherited, { agentId = "main", hostCo
     await admit();
     return spawnSync(config.command, args, { env: environment(), input: "", encoding: "utf8" });
   }
-  return { prepared, env: environment(), admit, start };
+  return { config, inherited, prepared, env: environment(), admit, start };
 }

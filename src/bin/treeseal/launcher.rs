@@ -57,6 +57,9 @@ fn enforce(launcher: &Launcher, args: &[OsString]) -> Outcome {
         }
         Err(Denial::Refused(refusal)) => {
             log(Some(refusal.report()));
+            if let Some(headline) = launcher.headline(refusal.report()) {
+                reason.extend(format!("{headline}\n\n").bytes());
+            }
             refusal.report().human(&mut reason)
         }
         Err(denial) => {

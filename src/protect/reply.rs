@@ -1,7 +1,7 @@
-//! Tells a refusal to a host that talks to the command in streamed JSON.
+//! Gets a refusal into the reply that a host shows its user.
 //!
-//! OpenClaw shows the user a failed command's standard error, except on that channel, which Claude
-//! Code uses. There it reports only a broken pipe, unless the reason comes as the turn's result.
+//! OpenClaw shows the start of a failed command's standard error, except when it talks to the command
+//! in streamed JSON, as to Claude Code. There it reports only a broken pipe, unless the reason comes as the turn's result.
 
 use std::ffi::OsString;
 use std::io::{self, BufRead, Read, Write};
@@ -10,6 +10,10 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::launcher::Launcher;
+use crate::model::finding::Finding;
+use crate::model::path;
+use crate::model::report::Report;
+use crate::model::text::printable;
 
 /// A turn's message holds the prompt and its images.
 const MAX_INPUT_BYTES: u64 = 64 << 20;
@@ -21,7 +25,18 @@ struct Message {
 }
 
 impl Launcher {
-    /// Whether it was written for a host, and these arguments open that channel.
+    /// For a host, a refusal in one line, to go before the report: a chat shows only the first 240 characters.
+    pub fn headline(&self, report: &Report) -> Option<String> {
+        let Finding { code, path, message, help } = report.findings.first().filter(|_| self.for_host)?;
+        let inside = report.packages.first().and_then(|owner| path::within(&owner.path, path));
+        let file = inside.filter(|it| !it.is_empty()).unwrap_or(path::basename(path));
+        Some(printable(&format!(
+            "treeseal refused {}: [{code}] {file} {message}. {help}",
+            path::basename(self.command())
+        )))
+    }
+
+    /// Whether it was written for a host, and these arguments ask for streamed JSON.
     pub fn answers_in_stream(&self, args: &[OsString]) -> bool {
         self.for_host && args.windows(2).any(|pair| pair == ["--input-format", "stream-json"])
     }
