@@ -74,6 +74,8 @@ impl Judge<'_> {
             held.follows = follows && runtime.is_some() && examination.findings.is_empty();
             if findings.is_empty() {
                 held.approval = Approval::Approved;
+                // Its own update would build such files again, and then be refused.
+                held.follows &= release.as_ref().is_some_and(|it| it.head.unpublished.is_empty());
             }
             examination.findings.merge(findings);
         }

@@ -3,9 +3,11 @@
 use std::fs;
 use std::process::Stdio;
 
+use serde_json::json;
 use treeseal::Standing;
 
 use crate::common::*;
+use crate::published::publish;
 use crate::registry::Registry;
 use crate::steps::*;
 
@@ -121,4 +123,24 @@ fn a_review_gives_each_releases_age() {
     update(&world, &registry, "2.1.0");
     let shown = world.run(&["approve", "acme"]).stdout;
     assert!(shown.contains("2.1.0, published ") && shown.contains(" days ago"), "{shown}");
+}
+
+#[test]
+fn self_update_is_off_unless_an_update_could_be_followed() {
+    let world = World::empty();
+    let folder = world.package(
+        "lib/node_modules/@anthropic-ai/claude-code",
+        "@anthropic-ai/claude-code",
+        json!({ "bin": { "claude": "claude" } }),
+    );
+    world.link("bin/claude", world.native(folder.join("claude"), "env"));
+    publish(&world, folder.to_str().unwrap());
+    let is_off = || world.run(&["exec", "claude"]).stdout.contains("DISABLE_AUTOUPDATER=1");
+    let approve =
+        |flags: &[&str]| world.run(&[&["approve", "claude", "--tarball", "tarballs"], flags].concat()).status;
+    assert!(!is_off());
+    assert_eq!((approve(&[]), is_off()), (Some(0), true));
+    assert_eq!((approve(&["--follow"]), is_off()), (Some(0), false));
+    world.native(folder.join("claude"), "printenv");
+    assert_eq!((approve(&["--accept-unpublished"]), is_off()), (Some(0), true));
 }
