@@ -30,6 +30,20 @@ import { securityFindings } from "./status.js";
 
 const COMMAND = { name: "treeseal", description: "Show and approve the AI CLIs that OpenClaw starts", hasSubcommands: true };
 
+/** The host's commands that load plugins to learn their subcommands. None of them starts an AI CLI. */
+const LISTING_COMMANDS = [COMMAND.name, "completion", "nodes", "pairing", "plugins"];
+const OPTIONS_WITH_A_VALUE = ["--profile", "--log-level", "--container"];
+
+/**
+ * The host aborts such a loading if PATH changes during it, and does not tell it from other discovery.
+ * @param {Host} host
+ */
+function isLoadedForItsCommand({ registrationMode }) {
+  const args = process.argv.slice(2);
+  const command = args.find((arg, at) => !arg.startsWith("-") && !OPTIONS_WITH_A_VALUE.includes(args[at - 1]));
+  return registrationMode === "cli-metadata" || (registrationMode === "discovery" && LISTING_COMMANDS.includes(command ?? ""));
+}
+
 export default {
   id: "treeseal",
   name: "treeseal",
@@ -42,7 +56,7 @@ export default {
     host.registerCli(({ program }) => addCommands(program.command(COMMAND.name).description(COMMAND.description), host, protection), {
       descriptors: [COMMAND],
     });
-    if (host.registrationMode === "cli-metadata") return;
+    if (isLoadedForItsCommand(host)) return;
 
     registerGate(host, protection());
     host.lifecycle?.onDispose?.(() => protection().stop());
