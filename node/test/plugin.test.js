@@ -10,21 +10,19 @@ import plugin from "../lib/openclaw/plugin.js";
 import { GUARDED, installAcme, runtimeArtifact, scratch, write } from "./support/install.js";
 
 const original = process.env;
-let stopLast;
 
-/** Loads the plugin in a process whose environment is `env`, until the next loading or the end of the test. */
+/** Loads the plugin in a process whose environment is `env`, until the test ends. */
 function load(t, env, pluginConfig = {}, { allowConversationAccess = true, codex } = {}) {
   const entries = { treeseal: { hooks: { allowConversationAccess } }, codex };
   const [hooks, logged] = [{}, []];
   const log = (line) => logged.push(line);
   process.env = { TREESEAL_COMMAND: original.TREESEAL_COMMAND, ...env };
-  stopLast?.();
   t.after(() => (process.env = original));
   plugin.register({
     config: { agents: { entries: { main: {}, research: {} } }, plugins: { entries } },
     pluginConfig,
     logger: { warn: log, error: log },
-    lifecycle: { onDispose: (dispose) => t.after((stopLast = dispose)) },
+    lifecycle: { onDispose: (dispose) => t.after(dispose) },
     on: (name, hook) => (hooks[name] = hook),
     registerCli() {},
     registerSecurityAuditCollector: (collect) => (hooks.audit = collect),

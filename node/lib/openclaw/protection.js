@@ -12,6 +12,14 @@ const HARNESSES = { codex: "OPENCLAW_CODEX_APP_SERVER_BIN", copilot: "COPILOT_CL
 /** The commands of the host's own backends and harnesses. */
 const HOST_COMMANDS = ["claude", "gemini", ...Object.keys(HARNESSES)];
 const LOOK_EVERY_MS = 100;
+const RETRY_EVERY_MS = 5000;
+const DAY_MS = 86_400_000;
+
+/**
+ * The host loads the plugin several times in one process, each time from a copy. The last keeps PATH.
+ * @type {Set<object>}
+ */
+const loaded = (/** @type {any} */ (globalThis)[Symbol.for("treeseal.protections")] ??= new Set());
 
 /**
  * The program that the Codex plugin is configured to start. That setting outranks its variable.
@@ -94,17 +102,21 @@ export class Protection {
     this.#plan = planOf(host);
     this.#place();
     this.#route();
-    this.#timer = setInterval(() => this.refresh(), LOOK_EVERY_MS).unref();
+    loaded.add(this);
+    this.#timer = setInterval(() => [...loaded].at(-1) === this && this.refresh(), LOOK_EVERY_MS).unref();
   }
 
   /** The launchers stay in PATH, so that no start slips through while the host loads the plugin anew. */
   stop() {
     clearInterval(this.#timer);
+    loaded.delete(this);
   }
 
   refresh() {
-    // Taken first, so that a change during the placing is seen next time. The date keeps folders in use from being pruned.
-    const now = [new Date().toDateString(), ...this.#watched.map(stampOf)].join();
+    // Asking every day keeps the folders from being pruned.
+    const period = Math.floor(Date.now() / (this.failure ? RETRY_EVERY_MS : DAY_MS));
+    // Taken first, so that a change during the placing is seen next time.
+    const now = [period, ...this.#watched.map(stampOf)].join();
     try {
       if (now !== this.#seen) this.#place();
       this.#route();

@@ -114,7 +114,7 @@ function* findingsOf({ command, state, protection, reason = "" }, host) {
  * @param {Awaited<ReturnType<typeof folderRows>>} folders
  */
 export function* shortfalls(host, { failure, placed }, commands, folders) {
-  if (failure) yield finding("unprotected", "critical", "treeseal has no launchers, and refuses every CLI", failure, "Mend the cause, and restart OpenClaw.");
+  if (failure) yield finding("unprotected", "critical", "treeseal has no launchers, and refuses every CLI", failure, "Mend the cause.");
   else if (placed.length === 0) {
     yield finding("unprotected", "warn", "treeseal protects no command", "None is approved, so each starts unchecked.", "Run: openclaw treeseal approve");
   }

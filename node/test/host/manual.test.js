@@ -57,7 +57,7 @@ test("the manual leads from a new home to a protected turn", { timeout: 900_000 
     const status = await host.run("treeseal");
     assert.match(status.stdout, /^gemini +1\.2\.3 +changed +every start$/m, status.output);
     assert.equal(status.status, 1);
-    const { findings } = JSON.parse((await host.run("security", "audit", "--json")).stdout);
+    const { findings } = JSON.parse((await host.run("security", "audit", "--deep", "--json")).stdout);
     assert.deepEqual(findings.map(({ checkId }) => checkId).filter((id) => id.includes("treeseal")), ["treeseal.changed"]);
   });
 });

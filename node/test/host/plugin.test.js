@@ -1,5 +1,5 @@
 // The plugin in a real gateway that runs as a service, with a script backend that knows nothing of
-// treeseal, and stand-ins for Claude Code and Codex. manual.test.js has the host's Gemini backend.
+// treeseal, and a native stand-in for Claude Code. manual.test.js has the host's Gemini backend.
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
@@ -14,7 +14,6 @@ const REASON = /seal-mismatch.*treeseal approve/s;
 const MODELS = {
   acme: ["acme/large", "acme-cli"],
   claude: ["anthropic/claude-sonnet-4-6", "claude-cli"],
-  codex: ["openai/gpt-5.5", "codex"],
 };
 
 const turn = (gateway, agent) => chat(gateway, agent, "hello");
@@ -26,11 +25,10 @@ test("every kind of start is protected, until one byte of an approved install ch
   const acme = installAcme(t);
   const { HOME: home } = acme.env;
   const claude = installAcme(t, { name: "@anthropic-ai/claude-code", command: "claude", native: true, home });
-  const codex = installAcme(t, { name: "@openai/codex", command: "codex", home });
-  for (const cli of [acme, claude, codex]) cli.approve();
+  for (const cli of [acme, claude]) cli.approve();
 
-  const env = { PATH: `${claude.bin}:${codex.bin}:${acme.env.PATH}`, BUN_OPTIONS: "--preload true", OPENCLAW_SERVICE_MARKER: "openclaw" };
-  // All three write to one log.
+  const env = { PATH: `${claude.bin}:${acme.env.PATH}`, BUN_OPTIONS: "--preload true", OPENCLAW_SERVICE_MARKER: "openclaw" };
+  // Both write to one log.
   const { starts } = acme;
   for (const command of ["acme", "claude"]) execFileSync(command, { env: { ...acme.env, ...env }, input: "" });
   assert.deepEqual([starts()[0].stowaway.main, starts()[1].planted], [true, true], "without treeseal, the planted code runs");
@@ -38,14 +36,10 @@ test("every kind of start is protected, until one byte of an approved install ch
 
   const acmeBackend = { config: { fields: { modelProvider: "acme", sideQuestionToolMode: "disabled" } } };
   const host = openclaw(t, acme, {
-    env: { ...env, OPENAI_API_KEY: "none" },
+    env,
     paths: [join(installExample(t), "node_modules/treeseal"), installVariant(t)],
-    entries: { anthropic: {}, openai: {}, codex: {}, "acme-cli": acmeBackend, treeseal: {} },
+    entries: { anthropic: {}, "acme-cli": acmeBackend, treeseal: {} },
   });
-  const harness = join(provided("TREESEAL_INPUTS"), "codex-harness/lib/node_modules/@openclaw/codex");
-  fs.cpSync(harness, join(home, ".openclaw/extensions/codex"), { recursive: true });
-  // As OpenClaw's installer links it.
-  fs.symlinkSync(hostRoot(), join(home, ".openclaw/extensions/codex/node_modules/openclaw"));
   host.configure((config) => {
     const agents = Object.entries(MODELS).map(([agent, [model, id]]) => [agent, { model, models: { [model]: { agentRuntime: { id } } } }]);
     config.models = { providers: { acme: { baseUrl: "cli://acme", api: "openai-completions", models: [{ id: "large", name: "Large" }] } } };
@@ -62,8 +56,6 @@ test("every kind of start is protected, until one byte of an approved install ch
     ["claude", sideQuestion, /native answers/, ({ kind }) => kind === "one-shot"],
     ["claude", setup, /"ok":true,"payload":\{"ok":true/, ({ kind }) => kind === "turn" || kind === "one-shot"],
     ["claude", compaction, /"compacted":true/, ({ kind }) => kind === "compaction"],
-    // The stand-in does not speak the harness's protocol, so this turn fails after it has started.
-    ["codex", turn, /"state":"error"/, ({ args }) => args?.includes("app-server")],
   ];
 
   await withGateway(host, async (gateway) => {
@@ -79,8 +71,8 @@ test("every kind of start is protected, until one byte of an approved install ch
       assert.ok(["version", "login"].every((probe) => starts().some(({ kind }) => kind === probe)));
     });
 
-    for (const cli of [claude, codex]) cli.editOneByte();
-    await t.test("acme is not held up by the others", async () => assert.match(JSON.stringify(await turn(gateway, "acme")), /acme answers/));
+    claude.editOneByte();
+    await t.test("acme is not held up by that", async () => assert.match(JSON.stringify(await turn(gateway, "acme")), /acme answers/));
     acme.editOneByte();
     const before = starts().length;
     // In reverse, since a failed turn may drop the session that compaction needs.
@@ -93,4 +85,29 @@ test("every kind of start is protected, until one byte of an approved install ch
       });
     }
   });
+});
+
+test("the Codex harness starts the approved command, until one byte of it changes", { timeout: 900_000 }, async (t) => {
+  const codex = installAcme(t, { name: "@openai/codex", command: "codex" });
+  codex.approve();
+  const paths = [join(installExample(t), "node_modules/treeseal")];
+  const host = openclaw(t, codex, { env: { OPENAI_API_KEY: "none" }, paths, entries: { openai: {}, codex: {}, treeseal: {} } });
+  const harness = join(codex.env.HOME, ".openclaw/extensions/codex");
+  fs.cpSync(join(provided("TREESEAL_INPUTS"), "codex-harness/lib/node_modules/@openclaw/codex"), harness, { recursive: true });
+  // As OpenClaw's installer links it.
+  fs.symlinkSync(hostRoot(), join(harness, "node_modules/openclaw"));
+  const model = "openai/gpt-5.5";
+  host.configure((config) => (config.agents = { defaults: { model, models: { [model]: { agentRuntime: { id: "codex" } } } } }));
+  const ask = () => host.run("agent", "--local", "--session-id", "t", "--message", "hello");
+
+  // The stand-in does not speak the harness's protocol, so this turn fails after it has started.
+  const { output } = await ask();
+  const starts = codex.starts();
+  assert.ok(starts.length > 0, output);
+  for (const { args, stowaway } of starts) assert.deepEqual([args.includes("app-server"), stowaway], [true, GUARDED]);
+
+  codex.editOneByte();
+  const refused = await ask();
+  assert.match(refused.output, REASON);
+  assert.deepEqual([refused.status, codex.starts().length], [1, starts.length]);
 });

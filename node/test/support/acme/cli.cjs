@@ -23,7 +23,8 @@ async function main() {
   const run = (...argv) => execFileSync(process.execPath, argv, { encoding: "utf8" }).trim() === "true";
   const start = {
     args,
-    stdin: fs.readFileSync(0, "utf8"),
+    // The Codex harness keeps its end open.
+    stdin: args.includes("app-server") ? "" : fs.readFileSync(0, "utf8"),
     system: contents("--system-file"),
     mcp: contents("--mcp-config"),
     image: option("--image") && fs.readFileSync(option("--image"), "base64"),
