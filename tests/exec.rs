@@ -109,3 +109,19 @@ fn a_change_between_the_verdict_and_the_start_is_refused() {
         assert!(refusal.report().fingerprint.is_none());
     }
 }
+
+#[test]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn what_starts_is_the_open_file_with_its_own_path_and_a_default_sigpipe() {
+    let world = World::empty();
+    let real = world.native("versions/1.0.0", "bash");
+    world.link("bin/acme", &real);
+    let script = format!("[ /proc/$$/exe -ef {} ] && echo \"$(</proc/$$/status)\"", real.display());
+    let mut command = world.command(&EXEC);
+    let ran = Ran::of(command.args(["--native", "acme", "--", "-c", &script]).env("LD_SHOW_AUXV", "1"));
+    let field =
+        |name| ran.stdout.lines().filter_map(|line| line.strip_prefix(name)).next_back().unwrap().trim();
+    assert!(field("AT_EXECFN:").starts_with("/dev/fd/"), "{}", ran.stdout);
+    const SIGPIPE: u64 = 1 << 12;
+    assert_eq!(u64::from_str_radix(field("SigIgn:"), 16).unwrap() & SIGPIPE, 0);
+}

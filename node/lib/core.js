@@ -48,8 +48,8 @@ export async function verify(request) {
 }
 
 /** @type {typeof api.handoff} */
-export async function handoff(request) {
-  const { report, handoff: ready } = await submit("handoff", request);
+export async function handoff(request, args = []) {
+  const { report, handoff: ready } = await submit({ handoff: { args } }, request);
   if (!ready) throw new RefusalError(report);
   return { ...ready, report };
 }

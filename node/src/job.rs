@@ -38,7 +38,9 @@ struct Job {
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 enum Action {
     Verify,
-    Handoff,
+    Handoff {
+        args: Vec<String>,
+    },
     Mint {
         backend_id: String,
     },
@@ -70,13 +72,15 @@ pub(crate) fn answer(job: &str, progress: &Arc<Progress>) -> Result<Value, Unusa
     request.progress = Arc::clone(progress);
 
     let demands = Start { seal: seal.as_ref(), require_approval: job.require_approval };
-    if job.require_approval && !matches!(job.action, Action::Verify | Action::Handoff) {
+    if job.require_approval && !matches!(job.action, Action::Verify | Action::Handoff { .. }) {
         return Err("only `verify` and `handoff` take `requireApproval`".into());
     }
     let backend = |id| Backend { id, declaration: job.runtime_artifact };
     let answer = match job.action {
         Action::Verify => demands.verify(&request).map(|verified| json!({ "report": verified.report() })),
-        Action::Handoff => treeseal::start(&request, &demands).and_then(|started| handoff(&started.verified)),
+        Action::Handoff { args } => {
+            treeseal::start(&request, &demands).and_then(|started| handoff(&started.verified, &args))
+        }
         Action::Mint { backend_id } => {
             Authority::mint(&backend(backend_id), &request).map(|authority| json!({ "authority": authority }))
         }
@@ -133,9 +137,10 @@ fn read<T: DeserializeOwned>(value: Value) -> Result<T, Unusable> {
     Ok(serde_path_to_error::deserialize(value)?)
 }
 
-fn handoff(verified: &Verified) -> Result<Value, Refusal> {
-    let ready = verified.handoff()?;
-    // Nothing is lost: the environment and the folder came in as JSON strings.
+fn handoff(verified: &Verified, args: &[String]) -> Result<Value, Refusal> {
+    let mut ready = verified.handoff()?;
+    // Nothing is lost: the arguments, the environment and the folder came in as JSON strings.
+    ready.args.extend(ready.arguments(args)?.iter().map(|arg| arg.to_string_lossy().into_owned()));
     let env = ready.env.iter().map(|(name, value)| (name.to_string_lossy(), value.to_string_lossy()));
     Ok(json!({
         "report": verified.report(),

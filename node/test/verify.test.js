@@ -205,3 +205,15 @@ test("it works in a worker, which may be ended during a call", async (t) => {
   assert.deepEqual(await once(worker, "message"), ["verified"]);
   await worker.terminate();
 });
+
+test("a handoff takes the command's arguments, and checks each file whenever it is spawned", async (t) => {
+  const acme = installAcme(t);
+  const { program, argv0, args, env, cwd } = await handoff(acme.request, ["--env-file=missing"]);
+  const start = () => spawnSync(program, args, { argv0, env, cwd, encoding: "utf8" });
+  assert.ok(!args.includes("--env-file=missing"));
+  assert.deepEqual([start().status, start().status], [0, 0]);
+  fs.appendFileSync(args.at(-2), "\nconsole.log('outside')");
+  const { status, stdout, stderr } = start();
+  assert.deepEqual([status, stdout], [126, ""]);
+  assert.match(stderr, /changed after the command was verified/);
+});

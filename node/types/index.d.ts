@@ -153,7 +153,7 @@ export interface RefusedReport extends Description {
 /** What `treeseal verify --json` prints. */
 export type Report = VerifiedReport | RefusedReport;
 
-/** Ready for `spawn(program, [...args, ...yours], { argv0, env, cwd })`. For a script, `args` hold the load guard. */
+/** Ready for `spawn(program, args, { argv0, env, cwd })`. For a script, `args` hold the load guard. */
 export interface Handoff extends Invocation {
   /** The request's environment, less what would load outside code. */
   env: Record<string, string>;
@@ -305,8 +305,11 @@ export class RefusalError extends Error {
 /** Verifies a command. A refusal is a report; only an unusable request or an abort rejects. */
 export function verify(request: Request): Promise<Report>;
 
-/** Verifies a command and says how to start it. A refusal rejects with a {@link RefusalError}. */
-export function handoff(request: Request): Promise<Handoff>;
+/**
+ * Verifies a command and says how to start it. A refusal rejects with a {@link RefusalError}.
+ * `args` are the command's own. They end the handoff's `args`, in a form that cannot make Node load code.
+ */
+export function handoff(request: Request, args?: string[]): Promise<Handoff>;
 
 /** Verifies a command, compares it with what was published, and records its approval. It asks nobody. A refusal is a review. */
 export function approve(request: ApproveRequest): Promise<Review>;

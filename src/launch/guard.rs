@@ -14,6 +14,7 @@ use super::pack::Pack;
 use crate::platform::Parcel;
 
 const PRELOAD: &str = include_str!("guard/preload.mjs");
+const FIND: &str = include_str!("guard/find.cjs");
 
 /// A Node that predates `--import` stops at the flag and quotes it, so these are its last words.
 const LAST_WORDS: &str = "treeseal-needs-Node-20.6-or-later";
@@ -52,6 +53,11 @@ impl Guard {
         recent.push_back(Arc::clone(&guard));
         Ok(guard)
     }
+
+    /// The flag that lets Node open the parcel by its path under the permission model.
+    pub(super) fn permission(&self) -> String {
+        format!("--allow-fs-read={}", self.parcel.path.display())
+    }
 }
 
 /// guard/ticket.cjs describes the ticket. Nobody can choose a change time, so that and an inode name
@@ -64,7 +70,7 @@ fn flag(pack: &Pack, parcel: &Parcel) -> String {
     };
     let identity = format!("{}.{}", parcel.stamp.device, parcel.stamp.inode);
     let place = escaped(&parcel.path.to_string_lossy()).replace(',', "%2C");
-    let script = escaped(&compact(PRELOAD));
+    let script = [PRELOAD, FIND].map(|script| escaped(&compact(script))).join("#");
     format!("--import=data:text/javascript,{script}#{identity},{proof},{length},command,{place},{LAST_WORDS}")
 }
 

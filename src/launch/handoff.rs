@@ -118,7 +118,7 @@ fn is_a_folder(request: &Request) -> Finding {
 fn node_arguments(guard: &Guard, mut flags: Vec<String>, env: &Environment) -> Vec<String> {
     let script = flags.pop();
     if flags.iter().chain(&env.node_options()).any(|flag| node_flags::limits_reads(flag)) {
-        flags.push(format!("--allow-fs-read={}", guard.parcel.path.display()));
+        flags.push(guard.permission());
     }
     [guard.flag.clone()].into_iter().chain(flags).chain(["--".into()]).chain(script).collect()
 }
@@ -149,7 +149,7 @@ impl Handoff {
     /// A process builder. Arguments that are added to it are not judged: pass those that come from
     /// someone else to [`command_with`](Self::command_with).
     pub fn command(&self) -> Command {
-        let mut command = self.bare_command();
+        let mut command = self.bare_command(&self.args);
         if let Some(guard) = &self.guard {
             // With no descriptor to spare, the guard still has the parcel's path.
             let _ = platform::pass_on(&mut command, &guard.parcel.file);
@@ -163,7 +163,10 @@ impl Handoff {
         let parcel = self.guard.as_ref().map(|guard| &guard.parcel);
         parcel.inspect(|parcel| parcel.forget_name());
         let ready = self.arguments(args).and_then(|args| {
-            let mut command = self.bare_command();
+            // The command inherits the parcel, and on Node 20.6 this flag would replace the user's own.
+            let permission = self.guard.as_ref().map(|guard| guard.permission());
+            let mut command =
+                self.bare_command(self.args.iter().filter(|arg| Some(*arg) != permission.as_ref()));
             command.args(args);
             Ok((command, self.hashed.open().map_err(|finding| self.refuse(finding))?))
         });
@@ -175,9 +178,9 @@ impl Handoff {
         }
     }
 
-    fn bare_command(&self) -> Command {
+    fn bare_command<'a>(&self, args: impl IntoIterator<Item = &'a String>) -> Command {
         let mut command = platform::command_named(&self.program, &self.argv0);
-        command.args(&self.args).env_clear().envs(&self.env);
+        command.args(args).env_clear().envs(&self.env);
         // A process can be in a folder that it may not enter, as after `sudo -u`.
         if std::env::current_dir().unwrap_or_default() != self.cwd {
             command.current_dir(&self.cwd);

@@ -65,7 +65,7 @@ pub fn a_changed_module_does_not_run(install: &Install) {
         ),
         (
             "late.mjs",
-            "require('module').register('./hooks.mjs', require('url').pathToFileURL(__filename)); import('./late.mjs')",
+            "require('module').register('./hooks.mjs', require('url').pathToFileURL(__filename).href); import('./late.mjs')",
         ),
         ("late.js", "require('vm').runInThisContext(fs.readFileSync(at('late.js'), 'utf8'))"),
         ("late.wasm", &sync),
@@ -203,7 +203,7 @@ pub fn a_changed_or_outside_library_is_not_loaded(install: &Install) {
     let prepare = || install.library("cli/liblate.so", "sealed!", &[]);
     install.library("extra/lib.so", "outside", &[]);
     for load in library_loads(install) {
-        let load = |file| format!("const file = `${{__dirname}}/{file}`; try {{ {load} }} catch {{}}");
+        let load = |file| format!("const file = 'node_modules/cli/{file}'; try {{ {load} }} catch {{}}");
         is_stopped(install, prepare, "liblate.so", &format!("edit('liblate.so'); {}", load("liblate.so")));
         prepare();
         install.check("cli.js", &load("liblate.so"), "sealed!\n", "sealed!\n");

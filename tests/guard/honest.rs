@@ -113,6 +113,12 @@ pub fn hardening_stays_on_and_the_guard_with_it(install: &Install) {
     install.entrypoint("cli.js", "console.log(process.permission.has('child')); require('./probe.js')");
     let output = run(&format!("{permission} --allow-fs-read=*"));
     assert_eq!(text(&output.stdout), format!("false\n{PROBE_KEPT_OUT}"), "{output:?}");
+
+    // Node 24 lets a script read itself, and nothing more.
+    install.entrypoint("cli.js", "console.log('ran')");
+    let plain = install.node().arg(permission).arg(&entrypoint).output().unwrap();
+    let output = run(permission);
+    assert_eq!(text(&output.stdout), text(&plain.stdout), "{output:?}");
 }
 
 pub fn every_flag_of_node_is_classified(install: &Install) {

@@ -25,11 +25,14 @@ pub fn require_finds_nothing_outside(install: &Install) {
 
 pub fn import_finds_nothing_outside(install: &Install) {
     install.write("cli/static.mjs", "import 'extra'");
+    install.write("cli/typed.mjs", "import '../extra/typed.cjs'");
+    install.write("extra/typed.cjs", "console.log('outside')");
     for load in [
         "import('extra')",
         "import('../extra/other.mjs?query')",
         "import('#extra')",
         "import('./static.mjs')",
+        "import('./typed.mjs')",
         "import(`data:text/javascript,import ${encodeURIComponent(JSON.stringify(new URL('../extra/other.mjs', import.meta.url)))}`)",
         "import('extra/data.json', { with: { type: 'json' }, assert: { type: 'json' } }).then(() => console.log('outside'))",
         "import.meta.resolve('extra') && console.log('outside')",
@@ -137,7 +140,10 @@ pub fn the_user_can_learn_what_was_kept_out(install: &Install) {
         let output = install.guarded(&install.entrypoint(name, code), &[]);
         let report = text(&output.stderr);
         assert_eq!(output.status.code(), Some(1));
-        assert!(report.contains("extra/index.js, which is not verified"), "{report}");
+        assert!(
+            report.contains("node_modules/extra") && report.contains(", which is not verified"),
+            "{report}"
+        );
         assert!(report.contains("--allow-load"), "{report}");
         assert!(!report.contains("data:text"), "{report}");
     }

@@ -11,8 +11,9 @@ const { admit, failSearch } = require("./admit.cjs");
 const { reached } = require("./builtins.cjs");
 const { checkPath } = require("./check.cjs");
 const entry = require("./entry.cjs");
+const { spelt } = require("./table.cjs");
 const { ticket, urlFor } = require("./ticket.cjs");
-const { wrap } = require("./wrap.cjs");
+const { callers, wrap } = require("./wrap.cjs");
 
 const { register, registerHooks } = Module;
 let hooksThreadIsGuarded = ticket.role === "hooks";
@@ -59,9 +60,9 @@ function resolve(specifier, context, next) {
       return found;
     }
     const path = fileURLToPath(found.url);
-    const file = judge(path, found.url);
     const instead = parentURL ? undefined : entry.resolved(path, found);
     if (instead) return instead;
+    const file = judge(path, found.url);
     // The read is what decides. This look remains if some later Node reads by a way that the guard does not know.
     checkPath(file.path);
     reached("fs/promises");
@@ -75,9 +76,26 @@ function resolve(specifier, context, next) {
   }
 }
 
+/** Whether the nearest caller besides the guard is the ES loader. */
+const isLinking = () => callers().find((script) => !script.startsWith("treeseal:")) === "node:internal/modules/esm/translators";
+
+/**
+ * The ES loader reads a CommonJS file out of sight, and an error while that file runs cannot always
+ * be caught. This one call comes earlier, while the modules are linked, and names the file's folder.
+ */
+function guardImportedCommonJs() {
+  wrap(Module, "_nodeModulePaths", (list, [folder]) => {
+    if (typeof folder === "string" && spelt(folder).kind === "outside" && isLinking()) {
+      admit(folder, `Cannot find module '${folder}'`, { code: "ERR_MODULE_NOT_FOUND" });
+    }
+    return list(folder);
+  });
+}
+
 exports.guardImports = () => {
   if (ticket.role === "hooks") return;
   if (registerHooks) registerHooks({ resolve });
+  else guardImportedCommonJs();
   if (entry.hasFlag(/^--(experimental[-_])?loader\b/) || (!registerHooks && entry.needsHook())) guardHooksThread();
   wrap(Module, "register", (original, args) => {
     guardHooksThread();

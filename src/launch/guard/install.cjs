@@ -10,6 +10,7 @@ const { ticket, flagFor, isFlag } = require("./ticket.cjs");
 const { isMainThread } = require("./wrap.cjs");
 
 const INSTALLED = Symbol.for("treeseal.guard");
+const [major, minor] = process.versions.node.split(".").map(Number);
 
 /** Returns the resolve hook, which only Node's hooks thread has a use for. */
 exports.install = () => {
@@ -22,7 +23,7 @@ exports.install = () => {
     process.execArgv = process.execArgv.filter((arg) => !isFlag(arg));
     return undefined;
   }
-  if (isMainThread) restoreName();
+  if (isMainThread && major < 24) restoreName();
   if (isMainThread) process.argv = process.argv.map(require("./arguments.cjs").revealed);
   process.execArgv = process.execArgv.map((arg) => (isFlag(arg) ? flagFor("heir") : arg));
 
@@ -36,7 +37,6 @@ exports.install = () => {
 };
 
 function requireSupportedNode() {
-  const [major, minor] = process.versions.node.split(".").map(Number);
   if (major > 20 || (major === 20 && minor >= 6)) return;
   fs.writeSync(2, `treeseal: the load guard needs Node 20.6 or later, and this is ${process.version}\n`);
   process.exit(125);
@@ -56,7 +56,7 @@ function standsDown() {
   return true;
 }
 
-/** Linux may name a process that was started from a descriptor after the descriptor's number. */
+/** Linux may name a process that was started from a descriptor after the descriptor's number. Node 24 names itself. */
 function restoreName() {
   const name = "/proc/self/comm";
   try {

@@ -1,7 +1,7 @@
 // Runs the guard's files out of the pack, each when it is first required.
 //
 // This is the body of a function. Its `require` knows only Node's own modules, and `module.pack` is
-// what preload.mjs found.
+// what find.cjs found.
 "use strict";
 
 const { compileFunction } = require("node:vm");

@@ -1,4 +1,4 @@
-// What guard.rs packs for the guard. link.cjs supplies this module, so it has no source.
+// What pack.rs packs for the guard. link.cjs supplies this module, so it has no source.
 
 export interface Pack {
   /** The text of the guard's files. */
@@ -14,7 +14,7 @@ export interface Pack {
   /** The Node flags that take the next word for their value. */
   valueFlags: string[];
 
-  // preload.mjs adds the rest.
+  // find.cjs adds the rest.
 
   /** A descriptor of the pack, which stays open. */
   fd: number;

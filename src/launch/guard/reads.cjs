@@ -12,10 +12,9 @@ const { fileURLToPath } = require("node:url");
 const { admit } = require("./admit.cjs");
 const { readIfSame } = require("./check.cjs");
 const { spelt } = require("./table.cjs");
-const { calledFrom, wrap } = require("./wrap.cjs");
+const { callers, wrap } = require("./wrap.cjs");
 
 const CODE = /\.([cm]?js|wasm)$/;
-const ES_LOADER = "node:internal/modules/esm/load";
 /** The files that the CommonJS loader is about to read. @type {Map<string, Hashed>} */
 const awaited = new Map();
 /** Set while a read that was judged already is passed on to Node. */
@@ -25,6 +24,12 @@ let isJudged = false;
 function sourceOf(path, file) {
   awaited.delete(path);
   return readIfSame(file) ?? require("./report.cjs").stop(file);
+}
+
+/** Whether the ES loader is what reads. If the stack cannot be seen, it may be. */
+function isEsLoader() {
+  const scripts = callers();
+  return scripts.includes("node:internal/modules/esm/load") || scripts.every((script) => script.startsWith("treeseal:"));
 }
 
 /** What the ES loader gets for a URL, or nothing for a file in an admitted folder. @param {URL} url */
@@ -45,7 +50,7 @@ const isFileURL = (target) => target instanceof URL && target.protocol === "file
  * @param {any} options
  */
 function answer(target, options) {
-  const bytes = isFileURL(target) && calledFrom(ES_LOADER) ? imported(target) : checked(target);
+  const bytes = isFileURL(target) && isEsLoader() ? imported(target) : checked(target);
   const encoding = typeof options === "string" ? options : options?.encoding;
   return bytes && encoding && encoding !== "buffer" ? bytes.toString(encoding) : bytes;
 }
@@ -117,7 +122,7 @@ exports.guardReads = () => {
   });
   wrap(fs, "openSync", (open, args) => {
     const [target] = args;
-    const source = !isJudged && isFileURL(target) && calledFrom(ES_LOADER) ? imported(target) : undefined;
+    const source = !isJudged && isFileURL(target) && isEsLoader() ? imported(target) : undefined;
     const fd = open(...args);
     if (source) answerReads(source, fileURLToPath(target));
     return fd;

@@ -1,4 +1,4 @@
-// The ticket tells preload.mjs where the pack is and how to know it. guard.rs writes the first one.
+// The ticket tells find.cjs where the pack is and how to know it. guard.rs writes the first one.
 "use strict";
 
 const { pack } = require("./pack.cjs");
@@ -21,7 +21,8 @@ const { pack } = require("./pack.cjs");
  * @property {string} place A path to try before the process's own descriptors.
  */
 
-const [code, fragment] = pack.url.split("#");
+const [preload, find, fragment] = pack.url.split("#");
+const code = `${preload}#${find}`;
 const [identity, proof, length, role, place, ...rest] = fragment.split(",");
 
 /** @type {Ticket} */

@@ -32,18 +32,15 @@ exports.wrapClass = (owner, name, replacement) => {
   set(owner[name].prototype, "constructor", owner[name]);
 };
 
-/**
- * Whether one of Node's own scripts is among the callers. If the stack cannot be seen, it may be.
- * @param {string} script
- */
-exports.calledFrom = (script) => {
+/** The scripts on the stack, nearest first. Under `--frozen-intrinsics` they come from the stack's text, and may be few. */
+exports.callers = () => {
   const { prepareStackTrace, stackTraceLimit } = Error;
   /** @type {typeof prepareStackTrace} */
-  const list = (_, sites) => sites.map((site) => `\n${site.getFileName()}:`).join("");
+  const list = (_, sites) => sites.map((site) => site.getFileName() ?? "");
   set(Error, "prepareStackTrace", list);
   set(Error, "stackTraceLimit", 30);
-  const stack = String(new Error().stack);
+  const stack = /** @type {string[] | string | undefined} */ (new Error().stack);
   set(Error, "prepareStackTrace", prepareStackTrace);
   set(Error, "stackTraceLimit", stackTraceLimit);
-  return stack.includes(`${script}:`) || !stack.includes("\n");
+  return Array.isArray(stack) ? stack : (stack?.match(/[^\s(]+(?=:\d+:\d+\)?$)/gm) ?? []);
 };
