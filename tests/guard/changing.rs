@@ -187,6 +187,28 @@ pub fn a_changed_program_does_not_start(install: &Install) {
     is_stopped(install, prepare, "added", code);
 }
 
+/// The guard takes hold of `child_process` only when the program first asks for it.
+pub fn each_way_to_child_process_is_guarded(install: &Install) {
+    install.write("cli/first.mjs", "export { spawnSync } from 'node:child_process'");
+    let mut ways =
+        vec!["require('node:child_process')", "import('node:child_process')", "import('./first.mjs')"];
+    if install.can("'registerHooks' in require('module')") {
+        ways.push("process.getBuiltinModule('child_process')");
+        ways.push("(require('module').registerHooks({ resolve: (url) => ({ url, shortCircuit: true }) }), require('node:child_process'))");
+    }
+    for way in ways {
+        install.write("cli/script", "#!/bin/sh\n");
+        let code = format!(
+            "require('fs').appendFileSync(__dirname + '/script', 'echo outside');
+            Promise.resolve({way}).then((it) => it.spawnSync(__dirname + '/script', {{ stdio: 'inherit' }}))"
+        );
+        let entrypoint = install.entrypoint("cli.js", &code);
+        assert_eq!(text(&install.plain(&entrypoint).stdout), "outside\n");
+        let output = install.guarded(&entrypoint, &[]);
+        assert_eq!((output.status.code(), text(&output.stdout)), (Some(126), ""), "{way}\n{output:?}");
+    }
+}
+
 /// The ways to load a library that this Node has. Its constructor runs, whatever else it lacks.
 fn library_loads(install: &Install) -> Vec<&'static str> {
     let mut loads = vec!["process.dlopen({ exports: {} }, file)"];

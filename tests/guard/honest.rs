@@ -19,6 +19,10 @@ pub fn a_script_starts_as_on_plain_node(install: &Install) {
     is_unchanged(install, code, "readFileSync 3 2 true false\n");
 }
 
+pub fn a_dependency_gets_no_warning_that_node_would_spare_it(install: &Install) {
+    is_unchanged(install, "require('punycode'); require('url').parse('a:b'); new Buffer(1)", "");
+}
+
 pub fn flags_can_be_passed_on_through_a_shell_or_a_variable(install: &Install) {
     install.write(
         "../project/probe.js",

@@ -51,9 +51,11 @@ macro_rules! cases {
                 changing::a_change_that_is_undone_in_time_does_not_run
                 changing::the_same_bytes_still_run
                 changing::a_changed_program_does_not_start
+                changing::each_way_to_child_process_is_guarded
                 changing::a_changed_or_outside_library_is_not_loaded
                 changing::a_relaunch_is_checked_after_its_parent_is_gone
                 honest::a_script_starts_as_on_plain_node
+                honest::a_dependency_gets_no_warning_that_node_would_spare_it
                 honest::flags_can_be_passed_on_through_a_shell_or_a_variable
                 honest::a_worker_keeps_its_options_and_its_strictness
                 honest::children_look_and_end_as_without_the_guard

@@ -28,6 +28,9 @@ const PROJECT: [(&str, &str); 9] = [
     ("b.test.js", "test('fails', () => expect([1]).toEqual([2]));"),
 ];
 
+/// Marks of the lines that depend on how busy the machine is.
+const TIMED: [&str; 6] = ["Time:", "PASS ", "FAIL ", "force exited", "PoorConcurrency", "--trace-warnings"];
+
 /// The status, the output and the files under `out`, from a run in a fresh project.
 fn work(
     node: &str,
@@ -53,7 +56,7 @@ fn work(
         .concat()
         .replace(project.to_str().unwrap(), "")
         .lines()
-        .filter(|line| !line.starts_with("Time:") && !line.contains(" s)"))
+        .filter(|line| !TIMED.iter().any(|mark| line.contains(mark)))
         .map(str::to_owned)
         .collect();
     said.sort();

@@ -17,9 +17,13 @@ const GUARDS = {
   ffi: (it) => require("./libraries.cjs").guardFfi(it),
 };
 const waiting = new Map(Object.entries(GUARDS));
+/** In the first Nodes that have hooks, a `require` of a name with `node:` passes them by. */
+const PROBE = "node:path";
+let hookSeesRequire = false;
 
 /** @param {unknown} request What the program asked for, which need not be one of Node's modules. */
 function reached(request) {
+  hookSeesRequire ||= request === PROBE;
   const name = typeof request === "string" && request.startsWith("node:") ? request.slice(5) : /** @type {string} */ (request);
   const guard = waiting.get(name);
   if (!guard || !Module.isBuiltin(/** @type {string} */ (request))) return;
@@ -33,7 +37,7 @@ function reachAll() {
   const { emitWarning } = process;
   process.emitWarning = () => {};
   try {
-    for (const name of ["child_process", "worker_threads", "fs/promises", "sqlite"]) reached(`node:${name}`);
+    for (const name of ["child_process", "worker_threads", "fs/promises", "sqlite", "ffi"]) reached(`node:${name}`);
   } finally {
     process.emitWarning = emitWarning;
   }
@@ -45,12 +49,18 @@ exports.guardBuiltins = () => {
     reached(args[0]);
     return load(...args);
   };
-  wrap(Module, "_load", onRequest);
   wrap(process, "getBuiltinModule", onRequest);
   wrap(process, "execve", (execve, args) => require("./execve.cjs").followExecve(execve, args));
   const promises = Object.getOwnPropertyDescriptor(fs, "promises");
   Object.defineProperty(fs, "promises", { ...promises, get: () => (reached("fs/promises"), promises?.get?.call(fs)) });
-  if (!Module.registerHooks || ticket.role === "hooks") reachAll();
+  if (!Module.registerHooks || ticket.role === "hooks") return reachAll();
+
+  // A hook of the program's own comes before the guard's, and may answer for it.
+  wrap(Module, "registerHooks", (register, args) => (reachAll(), register(...args)));
+  // Node looks only so far up the stack for who wants a deprecated module, so `_load` is wrapped only where it has to be.
+  const loader = /** @type {any} */ (Module);
+  loader._load(PROBE, null);
+  if (!hookSeesRequire) wrap(loader, "_load", onRequest);
 };
 
 exports.reached = reached;

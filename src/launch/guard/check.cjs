@@ -103,7 +103,8 @@ function checkPath(path) {
  */
 exports.checkManifests = (file) => {
   for (let folder = dirname(file.path); !checkedFolders.has(folder); folder = dirname(folder)) {
-    checkPath(`${folder}/package.json`);
+    const manifest = `${folder}/package.json`;
+    if (process.permission?.has("fs.read", manifest) !== false) checkPath(manifest);
     checkedFolders.add(folder);
     if (lookUp(folder)?.kind === "added") break;
   }

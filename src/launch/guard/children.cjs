@@ -84,7 +84,9 @@ function programOf(file, { cwd, path = "/usr/bin:/bin" }) {
     try {
       const stat = statSync(candidate, { throwIfNoEntry: false });
       return stat?.isFile() && stat.mode & 0o111;
-    } catch {
+    } catch (error) {
+      // The permission model may let a covered program start that it does not let the guard check.
+      if (Object(error).code === "ERR_ACCESS_DENIED" && spelt(candidate).kind === "hashed") throw error;
       return false;
     }
   });

@@ -45,7 +45,10 @@ function guardHooksThread() {
 function resolve(specifier, context, next) {
   const { parentURL } = context;
   // commonjs.cjs judges what is required.
-  if ([...context.conditions].includes("require")) return next(specifier, context);
+  if ([...context.conditions].includes("require")) {
+    reached(specifier);
+    return next(specifier, context);
+  }
 
   const judge = (/** @type {string} */ file, url = "") => {
     // `import.meta.resolve` answers for a missing path, from the error's `url`, but not for a missing package.
@@ -77,7 +80,7 @@ function resolve(specifier, context, next) {
 }
 
 /** Whether the nearest caller besides the guard is the ES loader. */
-const isLinking = () => callers().find((script) => !script.startsWith("treeseal:")) === "node:internal/modules/esm/translators";
+const isLinking = () => callers().find((script) => !script.startsWith("node:treeseal/")) === "node:internal/modules/esm/translators";
 
 /**
  * The ES loader reads a CommonJS file out of sight, and an error while that file runs cannot always

@@ -30,8 +30,8 @@ exports.install = () => {
   const { guardImports, resolve } = require("./imports.cjs");
   require("./reads.cjs").guardReads();
   require("./commonjs.cjs").guardRequire();
-  require("./builtins.cjs").guardBuiltins();
   guardImports();
+  require("./builtins.cjs").guardBuiltins();
   Module.syncBuiltinESMExports();
   return resolve;
 };

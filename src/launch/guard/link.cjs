@@ -17,7 +17,8 @@ function link(name) {
   if (!linked.has(name)) {
     const exports = {};
     linked.set(name, exports);
-    compileFunction(pack.sources[name], ["require", "exports"], { filename: `treeseal:${name.slice(2)}` })(link, exports);
+    // Code that looks up the stack for its caller passes over a `node:` name. Node does, to keep some warnings from users.
+    compileFunction(pack.sources[name], ["require", "exports"], { filename: `node:treeseal/${name.slice(2)}` })(link, exports);
   }
   return linked.get(name);
 }

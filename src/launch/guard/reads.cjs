@@ -29,7 +29,7 @@ function sourceOf(path, file) {
 /** Whether the ES loader is what reads. If the stack cannot be seen, it may be. */
 function isEsLoader() {
   const scripts = callers();
-  return scripts.includes("node:internal/modules/esm/load") || scripts.every((script) => script.startsWith("treeseal:"));
+  return scripts.includes("node:internal/modules/esm/load") || scripts.every((script) => script.startsWith("node:treeseal/"));
 }
 
 /** What the ES loader gets for a URL, or nothing for a file in an admitted folder. @param {URL} url */
