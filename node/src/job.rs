@@ -102,7 +102,8 @@ pub(crate) fn answer(job: &str, progress: &Arc<Progress>) -> Result<Value, Unusa
 
 impl Job {
     fn open_seal(&self) -> Result<Result<Option<Seal>, Refusal>, Unusable> {
-        let may_be_signed = self.seal.is_some() && matches!(self.action, Action::Verify | Action::Handoff);
+        let may_be_signed =
+            self.seal.is_some() && matches!(self.action, Action::Verify | Action::Handoff { .. });
         if self.signers.is_some() && !may_be_signed {
             return Err("only `verify` and `handoff` take `signers`, and only with a `seal`".into());
         }
