@@ -89,3 +89,43 @@ fn its_package_is_not_in_its_digest() {
     install(&world, ROOT);
     assert_eq!(verified(&request(&world, None)).digest(), alone);
 }
+
+#[test]
+fn a_platforms_build_under_the_same_name_has_its_releases_version() {
+    for folder in [root("node_modules/@acme/cli-linux"), "lib/node_modules/@acme/cli-linux".into()] {
+        for (release, build, expected) in [
+            ("2.1.0", "2.1.0-linux-x64", "2.1.0"),
+            ("2.1.0-alpha.1", "2.1.0-alpha.1-linux-x64", "2.1.0-alpha.1"),
+            ("2.1.0", "1.0.0-linux-x64", "1.0.0-linux-x64"),
+        ] {
+            let world = World::empty();
+            world.manifest(json!({ "version": release, "optionalDependencies": { PLATFORM: "1" } }));
+            world.package(&folder, PACKAGE, json!({ "version": build }));
+            install(&world, &folder);
+            assert_eq!(verified(&request(&world, None)).version(), Some(expected), "{folder}");
+        }
+    }
+}
+
+#[test]
+fn no_stranger_may_write_a_manifest_that_names_its_owner() {
+    let [mid, platform] = ["lib/node_modules/mid", "lib/node_modules/@acme/cli-linux"];
+    for (folder, open) in
+        [(ROOT, ROOT), (platform, ROOT), (platform, mid), (platform, platform), ("opt", "opt")]
+    {
+        let world = World::empty();
+        world.manifest(json!({ "dependencies": { "mid": "1" } }));
+        world.package(mid, "mid", json!({ "dependencies": { PLATFORM: "1" } }));
+        world.package(platform, PLATFORM, json!({}));
+        world.package("opt", PACKAGE, json!({}));
+        install(&world, folder);
+        assert_eq!(verified(&request(&world, Some("1.0.0"))).version(), Some("1.0.0"));
+
+        let manifest = world.text(format!("{open}/package.json"));
+        world.chmod(&manifest, 0o666);
+        assert_eq!(
+            refused(&request(&world, Some("1.0.0")), Code::UntrustedWriter).findings()[0].path,
+            manifest
+        );
+    }
+}
