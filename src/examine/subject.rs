@@ -156,6 +156,13 @@ impl Examiner<'_> {
 
     pub(super) fn folder_subject(&mut self) -> Result<Subject, Finding> {
         let folder = self.folder(&self.request.command, "is to be hashed", "Give the path of a folder.")?;
+        if self.request.declaration.is_some() || self.request.options.profile.is_some() {
+            let message = "is a folder, and only a command can be held to a declaration or a profile";
+            return Err(Finding::new(Code::CommandNotFound, &folder.real, message).help(
+                "Install the command or give its path. For the folder, leave out `--package`, `--policy` and \
+                 `--profile`.",
+            ));
+        }
         self.writers = Writers::trusting(folder.stamp.owner);
         Ok(self.with_folders(Subject::new(Form::Folder, vec![Covered::alone(folder)])))
     }

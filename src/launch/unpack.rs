@@ -134,7 +134,8 @@ impl Verified {
     /// The entries of a folder, as they will be found once it stands in the copy's place.
     fn hash(&self, folder: &Path, unpack: &Unpack) -> Result<Vec<Entry>, Refusal> {
         let options = Options { limits: self.request().options.limits, ..Options::default() };
-        let request = Request { command: folder.to_string_lossy().into(), options, ..self.request().clone() };
+        let command = folder.to_string_lossy().into();
+        let request = Request { command, declaration: None, options, ..self.request().clone() };
         let hashed = verify_folder(&request)?;
         let Root { mut entries, .. } = hashed.evidence().hashed.roots[0].contents.portable();
         entries.retain(|it| !unpack.ignore.iter().any(|litter| litter.matches(path::basename(&it.path))));

@@ -66,3 +66,17 @@ fn a_folder_does_not_stand_in_for_a_command_of_its_name() {
     let ran = world.run(&["seal", "acme", "--package", PACKAGE, "-o", "acme.seal", "--json"]);
     assert_eq!(ran.json()["kind"], "package-tree");
 }
+
+#[test]
+fn a_folder_meets_no_demand_on_a_command() {
+    let world = World::empty();
+    world.write("acme/index.js", "");
+    assert_eq!(world.run(&["seal", "acme", "-o", "folder.seal"]).status, Some(0));
+    for demand in [["--package", PACKAGE], ["--profile", "openclaw"]] {
+        for args in [&["seal", "acme", "-o", "acme.seal"][..], &["check", "folder.seal"]] {
+            let ran = world.run(&[args, &demand].concat());
+            assert!(ran.status == Some(1) && ran.stdout.contains("is a folder"), "{ran:?}");
+        }
+    }
+    assert!(!world.path("acme.seal").exists());
+}
