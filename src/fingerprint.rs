@@ -1,11 +1,13 @@
 //! The fingerprint. Hosts store it, so its encoding is fixed: docs/digests.md specifies it.
 
-use crate::examine::{Evidence, Subject};
+use std::collections::BTreeSet;
+
+use crate::examine::{Evidence, Inquiry, Subject};
 use crate::model::declaration::Declaration;
 use crate::model::digest::{Digest, Transcript};
 
-pub(crate) fn of(declaration: Option<&Declaration>, subject: &Subject, evidence: &Evidence) -> Digest {
-    let declaration = declaration.map_or_else(|| "null".to_owned(), encode);
+pub(crate) fn of(inquiry: &Inquiry, subject: &Subject, evidence: &Evidence) -> Digest {
+    let declaration = inquiry.declaration.as_ref().map_or_else(|| "null".to_owned(), encode);
     let mut transcript = Transcript::new();
     transcript.record(&["treeseal-fingerprint-1", &declaration, &evidence.digest.hex()]);
     for file in evidence.hashed.runtime() {
@@ -16,6 +18,9 @@ pub(crate) fn of(declaration: Option<&Declaration>, subject: &Subject, evidence:
         invocation.args.iter().for_each(|arg| transcript.record(&["arg", arg]));
     }
     subject.allow_load.iter().for_each(|folder| transcript.record(&["allow-load", folder]));
+    for name in BTreeSet::from_iter(&inquiry.request.options.keep_env) {
+        transcript.record(&["keep-env", name]);
+    }
     transcript.finish()
 }
 

@@ -43,7 +43,8 @@ pub fn verify_ignoring_approvals(request: &Request) -> Result<Verified, Refusal>
 /// The request's `command` is the folder's path. The result can be sealed, and cannot be started.
 ///
 /// # Errors
-/// As for [`verify_ignoring_approvals`].
+/// As for [`verify_ignoring_approvals`], and if the request has a declaration or a profile, which no
+/// folder can meet.
 pub fn verify_folder(request: &Request) -> Result<Verified, Refusal> {
     conclude(examine_folder(request))
 }
@@ -81,7 +82,7 @@ impl Verified {
 
     /// Equal when the same thing would start. Bind authority to this.
     pub fn fingerprint(&self) -> Digest {
-        fingerprint::of(self.declaration(), &self.subject, &self.evidence)
+        fingerprint::of(&self.inquiry, &self.subject, &self.evidence)
     }
 
     /// The declared package's version, unless the command lies in no package.

@@ -61,7 +61,7 @@ fn the_digest_ignores_place_times_umask_and_threads() {
 }
 
 #[test]
-fn the_fingerprint_binds_the_declaration_runtime_and_admitted_folders() {
+fn the_fingerprint_binds_the_declaration_runtime_and_what_may_load() {
     let world = World::new();
     let mut request = world.request();
     let mut seen = vec![verified(&request).fingerprint()];
@@ -72,6 +72,8 @@ fn the_fingerprint_binds_the_declaration_runtime_and_admitted_folders() {
         seen.push(fingerprint);
     };
     request.declaration.as_mut().unwrap().native_executable_names.push("acme".into());
+    differs(&request);
+    request.options.keep_env.push("NODE_OPTIONS".into());
     differs(&request);
     for floor in ["0.1.0", "0.2.0"] {
         let policy = serde_json::from_value(json!({ "stableMinimum": floor })).unwrap();
