@@ -166,3 +166,26 @@ fn a_peer_may_be_out_of_range_but_not_linked_to_another_package() {
     link("peer", "other");
     differs(&compare(&world), &[("node_modules/other", "plugin@1.0.0 asks for `peer`")]);
 }
+
+/// The comparison follows each shim from `/`, which costs more the deeper the install lies.
+#[test]
+fn raised_limits_reach_the_lookups_of_a_comparison() {
+    let world = World::new();
+    let commands = serde_json::Map::from_iter((0..160).map(|n| (format!("c{n}"), json!("cli.js"))));
+    world.manifest(json!({ "dependencies": { "outer": "1" } }));
+    world.package(root(OUTER), "outer", json!({ "bin": commands }));
+    let script = world.script(root(&format!("{OUTER}/cli.js")), format!("{SHEBANG}\n"));
+    let shim = fs::read(world.shim(root("node_modules/.bin/c0"), script)).unwrap();
+    fs::remove_dir_all(world.path(root("node_modules/.bin"))).unwrap();
+    commands.keys().for_each(|name| _ = world.script(root(&format!("node_modules/.bin/{name}")), &shim));
+    for folder in ["", OUTER] {
+        publish(&world, &root(folder));
+    }
+    let deep = "12345678/".repeat(400);
+    fs::rename(world.path("lib"), world.clear(format!("{deep}lib"))).unwrap();
+    world.link("bin/acme", world.path(format!("{deep}{ENTRY}")));
+
+    let _ = world.verified();
+    assert_eq!(compare(&world).status, Some(1));
+    assert_eq!(passes(&world.run(&offline(&["--json", "--max-files=500000"]))).len(), commands.len());
+}
