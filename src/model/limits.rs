@@ -15,7 +15,7 @@ pub(crate) const MAX_MANIFEST_BYTES: u64 = 4 << 20;
 /// Paths are kept in memory. Real ones average under 120 bytes; a hostile one can reach 32 KiB.
 const PATH_BYTES_PER_ENTRY: u64 = 400;
 
-/// The limits that a caller can change. Both are charged before contents are read.
+/// The limits that a caller can change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct Limits {

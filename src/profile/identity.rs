@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use sha2::{Digest as _, Sha256};
 
 use super::package::HostRoot;
-use super::{HostView, Script};
+use super::{HostScript, HostView};
 use crate::fs::{Fault, Found, Reader};
 use crate::model::code::Code;
 use crate::model::finding::Finding;
@@ -33,7 +33,7 @@ impl HostView {
                 let argv0 = Some(found_by).filter(|found_by| *found_by != resolved_path);
                 (target.real, argv0, vec![], HostArtifact::SelfContainedExecutable)
             }
-            Some(Script { env, node, root }) => {
+            Some(HostScript { env, node, root }) => {
                 for program in env.iter().filter(|env| env.real != node.real).chain([&node]) {
                     files.push(file(program, &sums)?);
                 }
@@ -47,7 +47,7 @@ impl HostView {
 
     fn sums(&self, pass: &Pass) -> Result<Sums, Finding> {
         let mut files: Vec<(RealPath, Stamp)> = vec![(self.target.real.clone(), self.target.stamp)];
-        if let Some(Script { env, node, root }) = &self.script {
+        if let Some(HostScript { env, node, root }) = &self.script {
             files.extend(env.iter().chain([node]).map(|program| (program.real.clone(), program.stamp)));
             files.extend(root.files.iter().map(|(path, stamp)| (root.folder.join(path), *stamp)));
         }

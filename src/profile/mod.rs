@@ -24,10 +24,10 @@ pub(crate) struct HostView {
     /// The path that the command is found by, as the host spells it.
     found_by: String,
     target: Found,
-    script: Option<Script>,
+    script: Option<HostScript>,
 }
 
-struct Script {
+struct HostScript {
     env: Option<Found>,
     node: Found,
     root: package::HostRoot,
@@ -64,7 +64,7 @@ pub(crate) fn judge(case: &Case, trail: &mut Trail, findings: &mut Findings) -> 
         let root = package::judge(case, trail, findings);
         let interpreter = case.interpreter?;
         let env = command::judge_shebang(case, interpreter, trail, findings);
-        Some(Script { env, node: interpreter.node.found.clone(), root: root? })
+        Some(HostScript { env, node: interpreter.node.found.clone(), root: root? })
     };
     let view = HostView {
         command: request.command.clone(),

@@ -27,7 +27,7 @@ impl Seal {
     /// # Errors
     /// If it is not a whole, unedited seal of a known version.
     pub fn read(reader: impl BufRead) -> Result<Self, SealError> {
-        let mut lines = Lines { reader: reader.take(MAX_BYTES + 1), line: Vec::new(), number: 0 };
+        let mut lines = SealLines { reader: reader.take(MAX_BYTES + 1), line: Vec::new(), number: 0 };
         let mut checksum = Transcript::new();
         let header = lines.next()?.ok_or(SealError::Empty)?;
         match header.strip_prefix(HEADER).and_then(|version| version.parse().ok()) {
@@ -40,7 +40,7 @@ impl Seal {
         }
 
         // A damaged seal usually has a malformed line too. The damage is the cause, so read on.
-        let mut draft = Ok(Draft::default());
+        let mut draft = Ok(PartialSeal::default());
         let expected: Digest = loop {
             let line = lines.next()?.ok_or(SealError::CutShort)?;
             if let Some(digest) = line.strip_prefix("end ") {
@@ -59,13 +59,13 @@ impl Seal {
     }
 }
 
-struct Lines<R> {
+struct SealLines<R> {
     reader: std::io::Take<R>,
     line: Vec<u8>,
     number: u64,
 }
 
-impl<R: BufRead> Lines<R> {
+impl<R: BufRead> SealLines<R> {
     /// The next line that is not blank, without the space around it.
     fn next(&mut self) -> Result<Option<&str>, SealError> {
         loop {
@@ -93,7 +93,7 @@ impl<R: BufRead> Lines<R> {
 }
 
 #[derive(Default)]
-struct Draft {
+struct PartialSeal {
     command: Option<String>,
     declaration: Option<Option<Declaration>>,
     options: Option<Options>,
@@ -104,7 +104,7 @@ struct Draft {
     roots: Vec<Root>,
 }
 
-impl Draft {
+impl PartialSeal {
     fn add(&mut self, line: &str) -> Result<(), String> {
         let (keyword, rest) = line.split_once(' ').unwrap_or((line, ""));
         let mut fields = Fields(rest);

@@ -16,7 +16,7 @@ use crate::platform::Stamp;
 /// The paths that one job looks at.
 const BATCH: usize = 256;
 
-enum Batch<'a> {
+enum Recheck<'a> {
     Sightings(&'a [Sighting]),
     Folders(&'a RealPath, &'a [(InnerPath, Stamp)]),
     Entries(&'a RealPath, &'a [Entry<Stamp>]),
@@ -29,12 +29,12 @@ pub(crate) fn recheck<'a>(
     workers: &Workers,
     findings: &mut Findings,
 ) -> Result<(), Finding> {
-    let mut batches: Vec<_> = sightings.chunks(BATCH).map(Batch::Sightings).collect();
+    let mut batches: Vec<_> = sightings.chunks(BATCH).map(Recheck::Sightings).collect();
     for HashedRoot { folder, contents, folders } in roots {
         // Other sessions add and remove their locks in the folders of an unpacked program.
         let folders = if contents.is_unpacked() { &[][..] } else { folders };
-        batches.extend(folders.chunks(BATCH).map(|it| Batch::Folders(folder, it)));
-        batches.extend(contents.entries.chunks(BATCH).map(|it| Batch::Entries(folder, it)));
+        batches.extend(folders.chunks(BATCH).map(|it| Recheck::Folders(folder, it)));
+        batches.extend(contents.entries.chunks(BATCH).map(|it| Recheck::Entries(folder, it)));
     }
     let faults = workers.map(batches, |cursor: &mut Cursor, batch| {
         let mut findings = Findings::default();
@@ -46,13 +46,13 @@ pub(crate) fn recheck<'a>(
         let mut expect_same =
             |real: RealPath, stamp: &Stamp| expect(real.as_ref(), &|now| now == Some(*stamp));
         match batch {
-            Batch::Folders(root, folders) => {
+            Recheck::Folders(root, folders) => {
                 folders.iter().for_each(|(path, stamp)| expect_same(root.join(path), stamp))
             }
-            Batch::Entries(root, entries) => {
+            Recheck::Entries(root, entries) => {
                 entries.iter().for_each(|it| expect_same(root.join(&it.path), &it.stamp))
             }
-            Batch::Sightings(sightings) => {
+            Recheck::Sightings(sightings) => {
                 sightings.iter().for_each(|seen| expect(seen.path.as_ref(), &|now| agrees(seen.stamp, now)));
             }
         }

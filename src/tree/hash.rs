@@ -15,7 +15,7 @@ use crate::model::path::RealPath;
 use crate::platform::Stamp;
 
 /// A file to hash, and every node that is a hard link to it.
-struct Pending<'a> {
+struct Unhashed<'a> {
     real: RealPath,
     stamp: Stamp,
     states: Vec<&'a mut State>,
@@ -30,7 +30,7 @@ enum Done {
 
 /// Hashes each file that waits. One that cannot be hashed gives a finding, and goes on waiting.
 pub(crate) fn hash<'t>(trees: impl Iterator<Item = &'t mut Tree>, pass: &Pass) -> Result<Findings, Finding> {
-    let mut files = pending(trees);
+    let mut files = unhashed(trees);
     let sizes = || files.iter().map(|file| file.stamp.size);
     pass.workers.progress.expect(sizes().sum());
     let done = pass.workers.map(
@@ -56,14 +56,14 @@ pub(crate) fn hash<'t>(trees: impl Iterator<Item = &'t mut Tree>, pass: &Pass) -
                 (index, announced.with(Digest(plan::join(pieces))))
             }
         };
-        let Pending { stamp, states, .. } = &mut files[index];
+        let Unhashed { stamp, states, .. } = &mut files[index];
         states.iter_mut().for_each(|state| **state = State::Read(*stamp, content.clone()));
     }
     Ok(findings)
 }
 
-fn pending<'t>(trees: impl Iterator<Item = &'t mut Tree>) -> Vec<Pending<'t>> {
-    let mut files: Vec<Pending> = Vec::new();
+fn unhashed<'t>(trees: impl Iterator<Item = &'t mut Tree>) -> Vec<Unhashed<'t>> {
+    let mut files: Vec<Unhashed> = Vec::new();
     let mut indices = HashMap::new();
     for Tree { folder, nodes, .. } in trees {
         for node in nodes {
@@ -71,7 +71,7 @@ fn pending<'t>(trees: impl Iterator<Item = &'t mut Tree>) -> Vec<Pending<'t>> {
                 && stamp.is_file()
             {
                 let index = *indices.entry(stamp).or_insert_with(|| {
-                    files.push(Pending { real: folder.join(&node.path), stamp, states: Vec::new() });
+                    files.push(Unhashed { real: folder.join(&node.path), stamp, states: Vec::new() });
                     files.len() - 1
                 });
                 files[index].states.push(&mut node.state);
@@ -81,7 +81,7 @@ fn pending<'t>(trees: impl Iterator<Item = &'t mut Tree>) -> Vec<Pending<'t>> {
     files
 }
 
-fn whole(reader: &mut Reader, index: usize, file: &Pending, pass: &Pass) -> Result<Done, Fault> {
+fn whole(reader: &mut Reader, index: usize, file: &Unhashed, pass: &Pass) -> Result<Done, Fault> {
     let mut hasher = blake3::Hasher::new();
     let announced = read(reader, file, 0..file.stamp.size, pass, |block| _ = hasher.update(block))?;
     let announced = announced.map_or_else(|| pass.announce(&file.real, &file.stamp, &[]), Ok)?;
@@ -91,7 +91,7 @@ fn whole(reader: &mut Reader, index: usize, file: &Pending, pass: &Pass) -> Resu
 fn run(
     reader: &mut Reader,
     index: usize,
-    file: &Pending,
+    file: &Unhashed,
     range: Range<u64>,
     pass: &Pass,
 ) -> Result<Done, Fault> {
@@ -114,7 +114,7 @@ fn run(
 /// Feeds a range of a file to `consume`. If that holds the file's first block, says what it announces.
 fn read(
     reader: &mut Reader,
-    Pending { real, stamp, .. }: &Pending,
+    Unhashed { real, stamp, .. }: &Unhashed,
     range: Range<u64>,
     pass: &Pass,
     mut consume: impl FnMut(&[u8]),

@@ -42,7 +42,7 @@ type Listings = HashMap<InnerPath, Listing>;
 
 /// A folder to list.
 #[derive(Clone)]
-struct Place {
+struct Unlisted {
     /// The index of its root.
     root: usize,
     path: InnerPath,
@@ -53,8 +53,8 @@ struct Place {
 /// What one job did.
 #[derive(Default)]
 struct Listed {
-    listings: Vec<(Place, Listing)>,
-    left: Vec<Place>,
+    listings: Vec<(Unlisted, Listing)>,
+    left: Vec<Unlisted>,
     findings: Findings,
 }
 
@@ -68,7 +68,7 @@ pub(crate) fn walk(
     let mut listings: Vec<Listings> = roots.iter().map(|_| Listings::new()).collect();
     let folders = roots.iter().enumerate().filter(|(_, root)| root.found.stamp.is_folder());
     let mut round: Vec<_> =
-        folders.map(|(root, _)| Place { root, path: InnerPath::default(), depth: 1 }).collect();
+        folders.map(|(root, _)| Unlisted { root, path: InnerPath::default(), depth: 1 }).collect();
     while !round.is_empty() {
         // Neighbours stay together, as they share the handles on the folders above them.
         let batches = round.chunks(round.len().div_ceil(BATCHES_PER_ROUND));
@@ -82,8 +82,8 @@ pub(crate) fn walk(
             let batch = batch?;
             findings.merge(batch.findings);
             round.extend(batch.left);
-            for (place, listing) in batch.listings {
-                listings[place.root].insert(place.path, listing);
+            for (folder, listing) in batch.listings {
+                listings[folder.root].insert(folder.path, listing);
             }
         }
     }
@@ -149,27 +149,30 @@ impl Lister {
     fn batch(
         &mut self,
         roots: &[Covered],
-        batch: &[Place],
+        batch: &[Unlisted],
         pass: &Pass,
         budget: &Budget,
     ) -> Result<Listed, Finding> {
         let mut done = Listed::default();
         let mut pending: Vec<_> = batch.iter().rev().cloned().collect();
-        while let Some(place) = pending.pop().filter(|_| budget.goes_on(pass)) {
-            let root = &roots[place.root];
-            let listing = self.list(root, &place.path, pass, budget, &mut done.findings);
+        while let Some(folder) = pending.pop().filter(|_| budget.goes_on(pass)) {
+            let root = &roots[folder.root];
+            let listing = self.list(root, &folder.path, pass, budget, &mut done.findings);
             let Some(listing) = done.findings.note(listing) else { continue };
-            if let Some((first, _)) = listing.names.first().filter(|_| place.depth > MAX_DEPTH) {
-                charge(&root.found.real.join(first), "levels of folders", place.depth, MAX_DEPTH)?;
+            if let Some((first, _)) = listing.names.first().filter(|_| folder.depth > MAX_DEPTH) {
+                charge(&root.found.real.join(first), "levels of folders", folder.depth, MAX_DEPTH)?;
             }
-            let below =
-                listing.folders().map(|path| Place { path: path.clone(), depth: place.depth + 1, ..place });
+            let below = listing.folders().map(|path| Unlisted {
+                path: path.clone(),
+                depth: folder.depth + 1,
+                ..folder
+            });
             if done.listings.len() + pending.len() + below.clone().count() < FOLDERS_PER_JOB {
                 pending.extend(below);
             } else {
                 done.left.extend(below);
             }
-            done.listings.push((place, listing));
+            done.listings.push((folder, listing));
         }
         Ok(done)
     }

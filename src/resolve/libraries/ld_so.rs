@@ -58,13 +58,13 @@ struct LdSo<'a, 'b> {
     is_musl: bool,
     system_folders: Vec<String>,
     /// The search folders that were looked at, by the path that named them.
-    folders: BTreeMap<String, Option<Rc<Folder>>>,
+    folders: BTreeMap<String, Option<Rc<SearchFolder>>>,
     cache: Option<Vec<u8>>,
     providers: Providers,
 }
 
 /// A search folder that exists, by real path.
-struct Folder {
+struct SearchFolder {
     path: RealPath,
     /// Its subfolders for particular processors.
     variants: BTreeSet<RealPath>,
@@ -155,13 +155,13 @@ impl LdSo<'_, '_> {
         self.system_folders.iter().any(|folder| folder == path::parent(file))
     }
 
-    fn folder(&mut self, named: &str) -> Result<Option<Rc<Folder>>, Finding> {
+    fn folder(&mut self, named: &str) -> Result<Option<Rc<SearchFolder>>, Finding> {
         self.search.spend(1)?;
         if let Some(known) = self.folders.get(named) {
             return Ok(known.clone());
         }
         let folder = match self.subfolder(&RealPath::top(), named)? {
-            Some(path) => Some(Rc::new(Folder { variants: self.variants(&path)?, path })),
+            Some(path) => Some(Rc::new(SearchFolder { variants: self.variants(&path)?, path })),
             None => None,
         };
         self.folders.insert(named.to_owned(), folder.clone());
