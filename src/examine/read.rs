@@ -7,7 +7,7 @@ use super::{Examiner, Form, Inquiry, Subject};
 use crate::fs::{Clock, Fault, Found};
 use crate::model::code::Code;
 use crate::model::finding::Finding;
-use crate::model::inventory::{Content, Package};
+use crate::model::inventory::{Content, Package, UNPACKED};
 use crate::model::path;
 use crate::parse::manifest::MANIFEST;
 use crate::platform::Stamp;
@@ -43,10 +43,10 @@ impl Examiner<'_> {
         let mut libraries: Vec<Tree> = subject.libraries.covered.iter().map(runtime_file).collect();
         survey::charge_bytes(interpreter.iter().chain(&libraries), &pass)?;
 
-        let mut take_stock = |roots| {
+        let mut take_stock = |roots, named: &[&str]| {
             let mut trees = walk(roots, &pass, &budget, findings)?;
             survey::survey(&mut trees, &pass, &budget, findings)?;
-            rules::check_entries(&trees, trail, &request.progress, findings)?;
+            rules::check_entries(&trees, named, manifests, trail, &request.progress, findings)?;
             for Tree { folder, contents, folders, .. } in &mut trees {
                 // Every package is listed, whether or not a dependency reaches it.
                 for (path, _) in folders.iter().filter(|(path, _)| path::package_folder(path) == &**path) {
@@ -60,7 +60,9 @@ impl Examiner<'_> {
             }
             Ok::<_, Finding>(trees)
         };
-        let (mut roots, mut aside) = (take_stock(&subject.roots)?, take_stock(&subject.aside)?);
+        let added = subject.added_roots().map(|root| root.label.as_str());
+        let named: Vec<_> = added.filter(|label| !label.starts_with(UNPACKED)).collect();
+        let (mut roots, mut aside) = (take_stock(&subject.roots, &named)?, take_stock(&subject.aside, &[])?);
 
         let host = match (request.options.profile, &inquiry.resolved, &inquiry.declaration) {
             (Some(_), Some(resolved), Some(declaration)) => {

@@ -28,6 +28,8 @@ pub(crate) struct Manifest {
     pub bin: Bin,
     /// Or why they cannot be read, which matters only if the package is reached.
     pub dependencies: Result<BTreeMap<PackageName, Need>, String>,
+    /// The keys of `peerDependencies`.
+    pub peers: Vec<PackageName>,
     pub install_scripts: BTreeMap<String, String>,
     /// Only for reports.
     pub license: Option<String>,
@@ -74,6 +76,7 @@ impl Manifest {
             has_entry,
             bin: Bin::new(name.as_deref(), fields.get("bin"), bin_folder.as_deref()),
             dependencies: dependencies(&fields),
+            peers: peers(&fields),
             install_scripts: install_scripts(&fields),
             license: license(&fields),
             name,
@@ -128,6 +131,11 @@ fn license(fields: &Object) -> Option<String> {
     let text = name(field)
         .or_else(|| Some(Vec::from_iter(field.items()?.into_iter().filter_map(name)).join(" OR ")))?;
     (!text.is_empty()).then(|| clipped(&text, MAX_TEXT_CHARS))
+}
+
+fn peers(fields: &Object) -> Vec<PackageName> {
+    let peers = fields.get("peerDependencies").and_then(Json::object).unwrap_or_default();
+    peers.iter().filter_map(|(name, _)| name.parse().ok()).collect()
 }
 
 fn dependencies(fields: &Object) -> Result<BTreeMap<PackageName, Need>, String> {

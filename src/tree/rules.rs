@@ -7,19 +7,23 @@ use crate::fs::Trail;
 use crate::model::code::Code;
 use crate::model::finding::{Finding, Findings};
 use crate::model::inventory::Content;
-use crate::model::path::{self, RealPath};
+use crate::model::path::{self, InnerPath, RealPath};
 use crate::model::progress::Progress;
+use crate::package::Manifests;
 use crate::platform::FileKind;
 
-/// Refuses links and special files.
+/// Refuses links and special files. `named` has the labels of the folders that the caller named.
 pub(crate) fn check_entries(
     trees: &[Tree],
+    named: &[&str],
+    manifests: &mut Manifests,
     trail: &mut Trail,
     progress: &Progress,
     findings: &mut Findings,
 ) -> Result<(), Finding> {
     let roots: HashSet<RealPath> = trees.iter().map(Tree::place).collect();
     for tree in trees {
+        let is_named = named.contains(&tree.contents.label.as_str());
         for node in &tree.nodes {
             match &node.state {
                 State::Stamped(stamp) => {
@@ -30,13 +34,24 @@ pub(crate) fn check_entries(
                 }
                 State::Read(_, Content::Link(text)) => {
                     progress.proceed()?;
-                    findings.note(check_link(tree, node, text, &roots, trail));
+                    if !(is_named && is_peer(tree, node, manifests, trail)) {
+                        findings.note(check_link(tree, node, text, &roots, trail));
+                    }
                 }
                 _ => {}
             }
         }
     }
     Ok(())
+}
+
+/// Whether a link stands for a peer of the package whose `node_modules` it is in, as a host links
+/// itself into a plugin. A peer is no part of the package, so the link is not followed.
+fn is_peer(tree: &Tree, link: &Node, manifests: &mut Manifests, trail: &mut Trail) -> bool {
+    let top = || Some(("", link.path.strip_prefix("node_modules/")?));
+    let Some((package, name)) = link.path.rsplit_once("/node_modules/").or_else(top) else { return false };
+    let manifest = manifests.read(&tree.folder.join(&InnerPath::new(package)), trail);
+    manifest.ok().flatten().is_some_and(|it| it.peers.iter().any(|peer| peer.as_str() == name))
 }
 
 /// Allows only what package managers make: a relative link in `node_modules/.bin` to a covered file.

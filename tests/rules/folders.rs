@@ -1,5 +1,6 @@
 //! Folders that are hashed with an install, or by themselves.
 
+use serde_json::json;
 use treeseal::{Code, Request, Seal};
 
 use crate::common::*;
@@ -79,4 +80,46 @@ fn a_folder_meets_no_demand_on_a_command() {
         }
     }
     assert!(!world.path("acme.seal").exists());
+}
+
+#[test]
+fn a_named_folder_may_link_to_a_peer_and_to_nothing_else() {
+    let world = World::new();
+    let fields =
+        json!({ "peerDependencies": { "host": "1", "@a/host": "1" }, "dependencies": { "dep": "1" } });
+    world.package("plugins/p", "p", fields.clone());
+    let host = world.package("host", "host", json!({}));
+    for name in ["host", "@a/host"] {
+        world.link(format!("plugins/p/node_modules/{name}"), &host);
+    }
+    let request = covering(&world, &["plugins"]);
+    let _ = verified(&request);
+    assert_eq!(world.run(&["seal", "plugins/p", "-o", "p.seal"]).status, Some(0));
+    assert_eq!(world.run(&["check", "p.seal"]).status, Some(0));
+    world.link("plugins/p/node_modules/host", "../../elsewhere");
+    assert!(world.run(&["check", "p.seal"]).stdout.contains("seal-mismatch"));
+
+    for link in ["p/node_modules/dep", "p/host", "p/lib/node_modules/host", "node_modules/host"] {
+        let link = world.link(format!("plugins/{link}"), &host);
+        refused(&request, Code::RedirectingSymlink);
+        std::fs::remove_file(link).unwrap();
+    }
+    world.package(root("extra"), "extra", fields);
+    world.link(root("extra/node_modules/host"), &host);
+    refused(&request, Code::RedirectingSymlink);
+}
+
+#[test]
+fn a_linked_peer_loads_only_if_it_is_covered_too() {
+    let world = World::running("require(process.cwd() + '/plugin')");
+    world.package("plugin", "p", json!({ "peerDependencies": { "host": "1" } }));
+    world.write("plugin/index.js", "require('host')");
+    world.write("host/index.js", "console.log('peer ran')");
+    world.link("plugin/node_modules/host", world.path("host"));
+    let exec = |more: &[&str]| {
+        world.run(&[&["exec", "acme", "--package", PACKAGE, "--cover=plugin"], more].concat())
+    };
+    let (alone, both) = (exec(&[]), exec(&["--cover=host"]));
+    assert!(alone.status == Some(1) && alone.stdout.is_empty(), "{alone:?}");
+    assert_eq!(both.stdout, "peer ran\n", "{both:?}");
 }
