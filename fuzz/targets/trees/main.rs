@@ -60,7 +60,7 @@ fn judge(request: &Request, place: &Scratch) -> Option<Verified> {
     assert_eq!(hashed, covered);
     assert_eq!(verified.digest().to_string(), digest_of(&model.records), "{model:#?}");
     for package in &verified.report().packages {
-        assert_eq!(package.package_digest.to_string(), model::package_digest(package.path.as_ref()));
+        assert_eq!(package.package_digest.unwrap().to_string(), model::package_digest(package.path.as_ref()));
     }
     require_unique(verified.digest(), &model);
     Some(verified)
