@@ -10,7 +10,7 @@ use crate::parse::manifest::{Manifest, Need, Nodes};
 use crate::parse::node_flags::NodeOptions;
 use crate::parse::shebang::Shebang;
 use crate::parse::shim;
-use crate::trust::record::{Head, Label, Release, Runtime};
+use crate::trust::record::{ApprovedRelease, ApprovedRuntime, Head, Label};
 
 /// Follows paths as one verification does.
 #[derive(Default)]
@@ -93,7 +93,8 @@ pub fn check_version(policy: &crate::VersionPolicy, version: &str) -> Result<(),
 
 /// The text that is signed of a release's or a runtime's approval, and the same as it would be written.
 pub fn approval(bytes: &[u8]) -> Option<[String; 2]> {
-    crate::trust::record::texts::<Release>(bytes).or_else(|| crate::trust::record::texts::<Runtime>(bytes))
+    crate::trust::record::texts::<ApprovedRelease>(bytes)
+        .or_else(|| crate::trust::record::texts::<ApprovedRuntime>(bytes))
 }
 
 /// A file of `commands`, as it would be written.

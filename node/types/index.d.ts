@@ -253,6 +253,8 @@ export interface Review {
   }[];
   /** What `treeseal compare --json` prints. Bytes that are approved already are not compared again. */
   comparison: Record<string, unknown> | null;
+  /** The installed releases that your own `overrides` chose. */
+  overrides: string[];
   /** What differs from the published packages, and is accepted. */
   unpublished: string[];
   runtime: { description: string; path: string; alreadyApproved: boolean; wasRevoked: boolean; approvedVersions: string[] } | null;

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant, SystemTime};
 use semver::Version;
 
 use super::review::Review;
-use super::{Approve, study};
-use crate::compare::{Install, Npm};
+use super::{Approve, study, unattended};
+use crate::compare::Install;
 use crate::examine::Examination;
 use crate::model::approval::Approval;
 use crate::model::code::Code;
@@ -21,7 +21,7 @@ use crate::model::request::Request;
 use crate::model::text::span;
 use crate::platform;
 use crate::trust::command::Glance;
-use crate::trust::record::{self, Release};
+use crate::trust::record::{self, ApprovedRelease};
 use crate::trust::{self, Follow, Trust, TrustError, hold};
 
 /// Somebody is waiting for the command to start.
@@ -75,7 +75,8 @@ fn attempt(
     }
 
     let how = Approve { fetch: Some(DEADLINE), ..Approve::default() };
-    let mut review = study::study(&request, &how, false).map_err(|error| error.to_string())?;
+    let mut review =
+        study::study(&request, &how, study::Reviewer::Nobody).map_err(|error| error.to_string())?;
     if review.verdict != Verdict::Verified {
         *differences = review.findings;
         return Err("it could not be shown to be what its publisher released".into());
@@ -103,7 +104,7 @@ fn admit(
     let shelf = trust.releases(package).map_err(|it| it.message)?;
     let highest = shelf.labels.first().filter(|label| label.platform == record::platform());
     let highest = highest.ok_or("no release is approved for this platform")?;
-    let stored = shelf.read::<Release>(highest).map_err(|it| it.message)?;
+    let stored = shelf.read::<ApprovedRelease>(highest).map_err(|it| it.message)?;
     let follow =
         stored.and_then(|it| it.head.follow.zip(Some(it.head.declaration))).filter(|_| trust.can_follow());
     let follow = follow.ok_or_else(|| format!("the approval of {} does not follow", highest.version))?;
@@ -127,7 +128,7 @@ fn require_age(
     let release = format!("{package}@{}", version.unwrap_or_default())
         .parse()
         .map_err(|_| "its version is not known")?;
-    let npm = Npm::new(&install).map_err(|error| error.to_string())?.deadline(DEADLINE);
+    let npm = unattended::npm(&install).map_err(|error| error.to_string())?.deadline(DEADLINE);
     let published = npm.published(&release).map_err(|why| format!("its age is not known: {why}"))?;
     match SystemTime::now().duration_since(published).unwrap_or_default().as_secs() {
         age if age >= follow.min_age => Ok(()),

@@ -17,6 +17,7 @@
 //! | `history` | release times, and diffs against older tarballs |
 //! | `pending` | signs and writes what was reviewed |
 //! | `follow` | the same with nobody to ask, at a start |
+//! | `unattended` | the `npm` that such a start runs |
 
 pub(crate) mod follow;
 mod history;
@@ -24,6 +25,7 @@ mod naming;
 mod pending;
 mod review;
 mod study;
+mod unattended;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -44,7 +46,7 @@ pub struct Approve {
     pub fetch: Option<Duration>,
     /// Makes each fetch. Replace it to show progress.
     pub fetch_with: fn(&Npm, &[Release]) -> Vec<Fetched>,
-    /// Releases that the user's own `overrides` chose.
+    /// Releases that the user's own `overrides` chose, besides those of the last approved release.
     pub overrides: Vec<Release>,
     /// The version of a lone native executable, where its path does not say.
     pub release: Option<semver::Version>,
@@ -86,7 +88,7 @@ impl Default for Approve {
 /// # Errors
 /// If a tarball is unusable, or the approval could not count in this trust folder.
 pub fn review(request: &Request, how: &Approve) -> Result<Review, TrustError> {
-    study::study(request, how, true)
+    study::study(request, how, study::Reviewer::Person)
 }
 
 /// The well-known and the approved commands that this machine has: those that an audit finds.

@@ -8,7 +8,7 @@ use crate::model::text::printable;
 use crate::seal::Seal;
 use crate::signature;
 use crate::trust::command::Binding;
-use crate::trust::record::{self, Head, Release, Runtime};
+use crate::trust::record::{self, ApprovedRelease, ApprovedRuntime, Head};
 use crate::trust::write::Pen;
 use crate::trust::{Follow, Trust, TrustError};
 use crate::verify::Verified;
@@ -19,9 +19,10 @@ pub(super) struct Pending {
     pub verified: Verified,
     pub version: Option<String>,
     pub follow: Option<Follow>,
+    pub overrides: Vec<String>,
     pub unpublished: Vec<String>,
     /// Absent if it needs no new approval.
-    pub runtime: Option<Runtime>,
+    pub runtime: Option<ApprovedRuntime>,
     pub binding: Option<(String, Binding)>,
     pub sign: Option<PathBuf>,
     pub is_settled: bool,
@@ -33,7 +34,7 @@ impl Pending {
         self,
         check: impl FnOnce(&Trust) -> Result<(), TrustError>,
     ) -> Result<(String, Report), TrustError> {
-        let Self { verified, version, follow, unpublished, runtime, binding, sign, .. } = self;
+        let Self { verified, version, follow, overrides, unpublished, runtime, binding, sign, .. } = self;
         let verified = verified.unpack().map_err(TrustError::new)?;
         let request = verified.request();
         let declaration = verified.declaration().expect("a command has a declaration").clone();
@@ -41,13 +42,14 @@ impl Pending {
         let text = seal.to_string();
         // What could not be read back would refuse the package for good.
         Seal::read(text.as_bytes()).map_err(|error| TrustError::new(format!("the list of files {error}")))?;
-        let release = Release {
+        let release = ApprovedRelease {
             version,
             platform: record::platform(),
             digest: seal.digest(),
             declaration,
             options: seal.options().clone(),
             follow,
+            overrides,
             unpublished,
             seal: Digest::of(text.as_bytes()),
         };

@@ -44,6 +44,8 @@ pub struct Review {
     pub diffs: Vec<PackageDiff>,
     /// How it stands to what was published.
     pub comparison: Option<Comparison>,
+    /// The installed releases that the user's own `overrides` chose.
+    pub overrides: Vec<String>,
     /// What differs from that and is accepted, as `name@version/path`.
     pub unpublished: Vec<String>,
     /// What runs it, unless it is a native command that brings no library.
@@ -117,6 +119,7 @@ impl Review {
             changes: None,
             diffs: Vec::new(),
             comparison: None,
+            overrides: Vec::new(),
             unpublished: Vec::new(),
             runtime: None,
             options: Options::default(),

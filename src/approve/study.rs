@@ -1,25 +1,34 @@
 //! Verifies, compares and fills in the review.
 
+use std::collections::HashSet;
+
 use super::pending::{self, Pending};
 use super::review::{Review, RuntimeReview};
-use super::{Approve, history, naming};
-use crate::compare::{Comparison, Install, Npm, Status};
+use super::{Approve, history, naming, unattended};
+use crate::compare::{Comparison, Install, Npm, PackageComparison, Status};
 use crate::model::code::Code;
 use crate::model::finding::Finding;
 use crate::model::options::Options;
-use crate::model::path;
-use crate::model::report::Verdict;
+use crate::model::path::{self, InnerPath};
+use crate::model::report::{Kind, Verdict};
 use crate::model::request::Request;
 use crate::seal::Seal;
 use crate::trust::command::{self, Binding, Glance};
 use crate::trust::folder::{Place, homeless};
-use crate::trust::record::{Head, Release, Runtime};
+use crate::trust::record::{ApprovedRelease, ApprovedRuntime, Head};
 use crate::trust::shelf::Stored;
 use crate::trust::{self, Trust, TrustError, hold};
 use crate::verify::{Refusal, Verified};
 
-/// With `for_a_person`, the review has release times.
-pub(super) fn study(request: &Request, how: &Approve, for_a_person: bool) -> Result<Review, TrustError> {
+/// Who a review is for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reviewer {
+    Person,
+    /// A start that follows an update.
+    Nobody,
+}
+
+pub(super) fn study(request: &Request, how: &Approve, reviewer: Reviewer) -> Result<Review, TrustError> {
     let trust = Place::of(request).and_then(|place| Trust::at(&place.ok_or_else(homeless)?));
     let prepared = trust.and_then(|trust| Ok((terms(trust.as_ref(), request, how)?, trust)));
     let (terms, trust) = match prepared {
@@ -35,7 +44,8 @@ pub(super) fn study(request: &Request, how: &Approve, for_a_person: bool) -> Res
     let verified = install.verified();
     let package = verified.declaration().expect("a command has a declaration").package_name.clone();
     let shelf = trust.as_ref().map(|trust| trust.releases(&package)).transpose()?;
-    let same = shelf.as_ref().and_then(|shelf| shelf.find::<Release>(verified.digest()).ok().flatten());
+    let same =
+        shelf.as_ref().and_then(|shelf| shelf.find::<ApprovedRelease>(verified.digest()).ok().flatten());
 
     let mut review = Review::of(verified.report());
     review.version = install.version().or_else(|| same.as_ref()?.head.version.clone());
@@ -60,7 +70,7 @@ pub(super) fn study(request: &Request, how: &Approve, for_a_person: bool) -> Res
     let is_bound = |(name, new): &(String, Binding)| {
         trust.as_ref().is_some_and(|trust| trust.binding(name).is_ok_and(|old| old.as_ref() == Some(new)))
     };
-    let has_same_terms = |Stored { head, .. }: &Stored<Release>| {
+    let has_same_terms = |Stored { head, .. }: &Stored<ApprovedRelease>| {
         (Some(&head.declaration), &head.options, head.follow)
             == (verified.declaration(), &review.options, review.follow)
     };
@@ -76,19 +86,26 @@ pub(super) fn study(request: &Request, how: &Approve, for_a_person: bool) -> Res
 
     // An unsigned file is no ground for a signature: whoever wrote it need not have compared anything.
     let is_vouched = how.sign.is_none() || trust.as_ref().is_some_and(|trust| trust.signers.is_some());
+    let last = previous.as_ref().filter(|_| is_vouched && !how.fresh).map(|it| it.head.clone());
+    let install =
+        install.overriding(last.iter().flat_map(|it| &it.overrides).filter_map(|it| it.parse().ok()));
+    review.overrides = install.overrides().iter().map(ToString::to_string).collect();
     match previous {
-        Some(same) if review.already_approved && is_vouched => review.unpublished = same.head.unpublished,
+        Some(same) if review.already_approved && is_vouched => {
+            (review.overrides, review.unpublished) = (same.head.overrides, same.head.unpublished);
+        }
         previous => {
             if let Some(previous) = previous.filter(|_| !review.already_approved) {
                 review.changes = Some(previous.seal()?.apart().without_unpacked().diff(&seal));
                 review.previous = Some(previous.head.version.unwrap_or_else(|| "unknown".into()));
             }
-            let npm =
-                how.fetch.map(|deadline| Npm::new(&install).map(|npm| npm.deadline(deadline))).transpose();
-            let npm = npm.map_err(|error| TrustError::new(format!("no scratch folder for npm: {error}")))?;
+            let npm = if reviewer == Reviewer::Person { Npm::new } else { unattended::npm };
+            let npm = how.fetch.map(|deadline| npm(&install).map(|npm| npm.deadline(deadline))).transpose();
+            let npm = npm.map_err(|error| TrustError::new(format!("npm cannot be run: {error}")))?;
+            let accepted = last.filter(|_| reviewer == Reviewer::Person).map(|it| it.unpublished);
             let approve = how_to_accept(request, trust.as_ref(), how);
-            compare(&install, npm.as_ref(), how, &approve, &mut review)?;
-            if for_a_person && review.verdict == Verdict::Verified {
+            compare(&install, npm.as_ref(), how, &accepted.unwrap_or_default(), &approve, &mut review)?;
+            if reviewer == Reviewer::Person && review.verdict == Verdict::Verified {
                 history::add(&install, npm.as_ref(), how, &mut review);
             }
         }
@@ -101,6 +118,7 @@ pub(super) fn study(request: &Request, how: &Approve, for_a_person: bool) -> Res
             verified: install.into_verified(),
             version: review.version.clone(),
             follow: review.follow,
+            overrides: review.overrides.clone(),
             unpublished: review.unpublished.clone(),
             runtime: runtime.filter(|_| needs_runtime),
             binding,
@@ -135,11 +153,12 @@ fn runtime(
     trust: Option<&Trust>,
     verified: &Verified,
     review: &mut Review,
-) -> Result<Option<Runtime>, Finding> {
+) -> Result<Option<ApprovedRuntime>, Finding> {
     let evidence = verified.evidence();
-    let Some(runtime) = Runtime::of(evidence) else { return Ok(None) };
+    let Some(runtime) = ApprovedRuntime::of(evidence) else { return Ok(None) };
     let shelf = trust.map(Trust::runtimes).transpose()?;
-    let stored = shelf.as_ref().and_then(|shelf| shelf.find::<Runtime>(runtime.digest()).ok().flatten());
+    let stored =
+        shelf.as_ref().and_then(|shelf| shelf.find::<ApprovedRuntime>(runtime.digest()).ok().flatten());
     let already_approved = stored.is_some();
     let runtime = stored.map_or_else(|| runtime.with_version(evidence), |stored| stored.head);
     review.runtime = evidence.hashed.runtime().next().map(|file| RuntimeReview {
@@ -169,6 +188,7 @@ fn compare(
     install: &Install,
     npm: Option<&Npm>,
     how: &Approve,
+    accepted: &[String],
     approve: &str,
     review: &mut Review,
 ) -> Result<(), TrustError> {
@@ -178,8 +198,9 @@ fn compare(
     };
     let comparison = comparison.map_err(TrustError::new)?;
     let is_difference = |finding: &Finding| finding.code == Code::UnpublishedContent;
+    let is_accepted = || how.accept_unpublished || was_accepted(install, &comparison, accepted, review);
     if comparison.verdict == Verdict::Verified
-        || (how.accept_unpublished && comparison.findings.iter().all(is_difference))
+        || (comparison.findings.iter().all(is_difference) && is_accepted())
     {
         review.unpublished = unpublished(&comparison);
     } else {
@@ -193,6 +214,31 @@ fn compare(
     }
     review.comparison = Some(comparison);
     Ok(())
+}
+
+/// Whether the last approval accepted every difference, each in a package that has not changed since.
+/// An upgrade then needs no flag, which would let a stray edit through as well.
+fn was_accepted(install: &Install, comparison: &Comparison, accepted: &[String], review: &Review) -> bool {
+    let hashed = &install.verified().evidence().hashed;
+    // What is hashed beside a native command is in no seal, so nothing says that it is unchanged.
+    let is_script = install.verified().subject().kind() == Kind::PackageTree;
+    let Some(changes) = review.changes.as_ref().filter(|_| is_script) else { return false };
+    let changed = changes.packages.iter().filter_map(|change| {
+        let root = hashed.roots.iter().find(|root| root.contents.label == change.root)?;
+        Some(root.folder.join(&InnerPath::new(&*change.folder)).to_string())
+    });
+    let changed: HashSet<String> = changed.collect();
+    let is_as_before = |package: &PackageComparison| match package.status {
+        Status::Identical => true,
+        Status::Different => !changed.contains(&package.path),
+        Status::Uncompared | Status::Undeclared => false,
+    };
+    let differences: usize = comparison.packages.iter().map(|package| package.changes.len()).sum();
+    let accepted: HashSet<&String> = accepted.iter().collect();
+    comparison.packages.iter().all(is_as_before)
+        // Any further finding is about something else than those files.
+        && differences as u64 == comparison.findings.len() as u64 + comparison.omitted_findings
+        && unpublished(comparison).iter().all(|path| accepted.contains(path))
 }
 
 /// Each differing path, and each package or file that could not be matched with a release.

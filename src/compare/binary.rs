@@ -14,6 +14,7 @@ use crate::model::digest::Digest;
 use crate::model::finding::Finding;
 use crate::model::name::PackageName;
 use crate::model::path::RealPath;
+use crate::parse::version::version_in_path;
 use crate::verify::Verified;
 
 pub(super) struct LoneBinary {
@@ -36,7 +37,7 @@ impl LoneBinary {
         Some(Self {
             real: file.real.clone(),
             digest: verified.evidence().hashed.roots.first()?.contents.entries.first()?.content.digest()?,
-            in_path: version_in(&file.real),
+            in_path: version_in_path(&file.real),
             stated: None,
             builds: if builds.is_empty() { vec![(owner.clone(), None)] } else { builds },
             owner,
@@ -91,31 +92,5 @@ impl LoneBinary {
             (why, "Say which release it is with `--release VERSION`.".to_owned())
         });
         Err((Status::Uncompared, finding(format!("could not be compared: {why}")).help(help)))
-    }
-}
-
-/// The version nearest to the end of a path: a whole name, or what follows a `-` or `@` in one.
-fn version_in(path: &str) -> Option<Version> {
-    path.rsplit('/').find_map(|name| {
-        let mut starts = [0].into_iter().chain(name.match_indices(['-', '@']).map(|(at, _)| at + 1));
-        starts.find_map(|start| name[start..].trim_start_matches('v').parse().ok())
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn finds_the_version_where_installers_put_it() {
-        for (path, version) in [
-            ("/home/a/.local/share/claude/versions/2.1.358", Some("2.1.358")),
-            ("/opt/homebrew/Caskroom/claude-code/2.1.358/claude", Some("2.1.358")),
-            ("/nix/store/0a1-claude-code-2.1.358/bin/claude", Some("2.1.358")),
-            ("/opt/1.0.0/amp/v0.0.17-g76/amp", Some("0.0.17-g76")),
-            ("/usr/lib/python3.12/1.2/claude", None),
-        ] {
-            assert_eq!(version_in(path).map(|it| it.to_string()).as_deref(), version, "{path}");
-        }
     }
 }

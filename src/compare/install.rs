@@ -1,6 +1,6 @@
 //! A verified command, package by package.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
 use semver::Version;
@@ -95,6 +95,11 @@ impl Install {
     pub fn overriding(mut self, releases: impl IntoIterator<Item = Release>) -> Self {
         self.overrides.extend(releases);
         self
+    }
+
+    /// Those of them that are installed, in order.
+    pub fn overrides(&self) -> BTreeSet<&Release> {
+        self.packages.iter().filter_map(Installed::release).filter(|it| self.overrides.contains(it)).collect()
     }
 
     /// The reading that is compared. Seal this, and the seal holds what the comparison judged.

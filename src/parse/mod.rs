@@ -11,3 +11,4 @@ pub(crate) mod node_flags;
 pub(crate) mod shebang;
 pub(crate) mod shim;
 pub(crate) mod strace;
+pub(crate) mod version;

@@ -1,7 +1,9 @@
 //! A seal of an install apart from its runtime, as an approval holds it.
 
 use super::{Seal, SealedRuntime, diff};
-use crate::examine::Examination;
+use crate::examine::{Evidence, Examination};
+use crate::model::inventory;
+use crate::model::report::Kind;
 
 impl Seal {
     /// The same on every machine that has this install, however its command was spelt.
@@ -22,6 +24,14 @@ impl Seal {
         self.digest = self.installed_digest();
         self.inventory.roots.retain(|root| !root.is_unpacked());
         self
+    }
+
+    /// Whether it is of another script, and of exactly the same files.
+    pub(crate) fn is_of_sibling(&self, Evidence { hashed, .. }: &Evidence) -> bool {
+        let sealed = &self.inventory.entrypoint;
+        self.kind == Kind::PackageTree
+            && *sealed != hashed.entrypoint
+            && inventory::digest(sealed, hashed.contents()) == self.digest
     }
 
     /// A folder is no package, and has no approval.

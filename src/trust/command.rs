@@ -18,6 +18,7 @@ use crate::model::path::{self, RealPath};
 use crate::model::request::Request;
 use crate::package::owner::Ancestry;
 use crate::package::{self, Manifests};
+use crate::parse::version::version_in_path;
 use crate::resolve::{self, Resolved};
 
 /// Room for a long path and many comments.
@@ -116,6 +117,10 @@ pub(crate) fn redirected(request: &Request) -> Cow<'_, Request> {
         let shelf = trust.releases(&trust.binding(&request.command).ok()??.package).ok()?;
         let approved = || shelf.nearest(None).map(|nearest| nearest.head.declaration);
         let declaration = request.declaration.clone().or_else(approved);
+        // Declared as another package, the program would be held to nothing.
+        if declaration.as_ref().is_some_and(|it| Some(&it.package_name) != shelf.package.as_ref()) {
+            return None;
+        }
         Some(undeclared(&Request { command, declaration, ..request.clone() }, &shelf))
     };
     redirect().map_or(Cow::Borrowed(request), Cow::Owned)
@@ -141,7 +146,8 @@ impl Trust {
         let Some(Binding { package, program: Some(program) }) = self.binding(&request.command)? else {
             return Ok(None);
         };
-        let is_here = resolve::locate(&program, request)?.exists();
+        // The file is not signed, so it may lead only to a package that is held to its approvals.
+        let is_here = self.releases(&package)?.exists && resolve::locate(&program, request)?.exists();
         Ok((is_here && !leads_into(request, &package)).then_some(program))
     }
 }
@@ -150,9 +156,17 @@ impl Trust {
 pub(crate) fn leads_into(request: &Request, package: &PackageName) -> bool {
     let Some(mut glance) = Glance::at(request) else { return false };
     let Resolved { target, executable, .. } = &glance.resolved;
-    let is_itself = executable.is_some() && path::basename(&target.real) == glance.resolved.name();
-    let is_own =
-        is_itself || installed_around(&target.real).contains(package) || glance.version(package).is_some();
+    let file = path::basename(&target.real);
+    // A dispatcher has a name of its own, and may lie in a folder that is named after its version.
+    let is_own = match executable {
+        Some(_)
+            if file == glance.resolved.name()
+                || file.trim_start_matches('v').parse::<semver::Version>().is_ok() =>
+        {
+            true
+        }
+        _ => installed_around(&target.real).contains(package) || glance.owners_version(package).is_some(),
+    };
     is_own && !glance.is_wrapper
 }
 
@@ -184,21 +198,21 @@ impl<'a> Glance<'a> {
 
     /// The version that the command seems to be of a package.
     pub(crate) fn version(&mut self, package: &PackageName) -> Option<String> {
+        self.owners_version(package).or_else(|| {
+            self.resolved.executable?;
+            Some(version_in_path(&self.resolved.target.real)?.to_string())
+        })
+    }
+
+    /// The version in the package's manifest, if the command lies in that package.
+    fn owners_version(&mut self, package: &PackageName) -> Option<String> {
         let Self { request, resolved, trail, manifests, .. } = self;
         if resolved.executable.is_none() {
             let ancestry = Ancestry::of(&resolved.target.real, manifests, trail);
             return ancestry.owner(package.as_str(), &mut Findings::default())?.manifest.version.clone();
         }
-        match package::native::owner(resolved, package, request, manifests, trail).ok()? {
-            Some(owner) => owner.manifest.version.clone(),
-            None => version_in_name(&resolved.target.real),
-        }
+        package::native::owner(resolved, package, request, manifests, trail).ok()??.manifest.version.clone()
     }
-}
-
-/// A vendor's installer keeps each release under its version.
-pub(super) fn version_in_name(real: &RealPath) -> Option<String> {
-    semver::Version::parse(path::basename(real).trim_start_matches('v')).ok().map(|it| it.to_string())
 }
 
 /// The names under which a path lies in a `node_modules`, the innermost first. No manifest is read.

@@ -7,7 +7,7 @@
 use super::Trust;
 use super::command::Glance;
 use super::judge::Judge;
-use super::record::{self, Release};
+use super::record::{self, ApprovedRelease};
 use super::shelf::{Shelf, Stored};
 use crate::catalogue::Catalogue;
 use crate::examine::{self, Examination, Inquiry, SharedRuntime};
@@ -17,6 +17,7 @@ use crate::model::digest::Digest;
 use crate::model::finding::Finding;
 use crate::model::name::PackageName;
 use crate::model::options::Overrides;
+use crate::model::report::Kind;
 use crate::model::request::Request;
 
 /// Examines a command, and holds it to its approvals.
@@ -89,7 +90,7 @@ fn search(
     request: &Request,
     version: Option<&str>,
     shared: &mut SharedRuntime,
-) -> (Examination, Option<Stored<Release>>) {
+) -> (Examination, Option<Stored<ApprovedRelease>>) {
     let Some(nearest) = shelf.nearest(version) else {
         return (examine::examine(&undeclared(request, shelf), shared), None);
     };
@@ -102,8 +103,8 @@ fn search(
     let version = record::word(version);
     for label in &shelf.labels {
         let could_be = label.version == version || digest(&first).is_some_and(|it| label.may_be(it));
-        let other =
-            (could_be && !nearest.path.ends_with(&label.file())).then(|| shelf.read::<Release>(label));
+        let other = (could_be && !nearest.path.ends_with(&label.file()))
+            .then(|| shelf.read::<ApprovedRelease>(label));
         let Some(Ok(Some(other))) = other else { continue };
         if !other.head.has_terms_of(&nearest.head) {
             let second = examine::examine(&other.head.terms_for(request), shared);
@@ -118,11 +119,19 @@ fn search(
 }
 
 /// Whether a release is of these bytes, or will be once the command has unpacked its program.
-fn approves(release: &Stored<Release>, examination: &Examination) -> bool {
+fn approves(release: &Stored<ApprovedRelease>, examination: &Examination) -> bool {
     let Some(evidence) = &examination.evidence else { return false };
     let is_installed = || release.seal().is_ok_and(|it| it.installed_digest() == evidence.installed_digest());
-    release.head.digest == evidence.digest
+    has_files_of(release, examination)
         || (examination.unpacks() && evidence.unpacked().is_none() && is_installed())
+}
+
+/// Whether the examined files are a release's. It may have been approved by another of its `bin` scripts.
+pub(super) fn has_files_of(release: &Stored<ApprovedRelease>, examination: &Examination) -> bool {
+    let Some(evidence) = &examination.evidence else { return false };
+    let is_script = examination.subject.as_ref().is_some_and(|subject| subject.kind() == Kind::PackageTree);
+    release.head.digest == evidence.digest
+        || (is_script && release.seal().is_ok_and(|seal| seal.is_of_sibling(evidence)))
 }
 
 /// A request for a held package that has no approval left to declare it.
@@ -136,7 +145,7 @@ pub(crate) fn undeclared(request: &Request, shelf: &Shelf) -> Request {
     }
 }
 
-impl Release {
+impl ApprovedRelease {
     /// A request with what it leaves out taken from this approval.
     pub(crate) fn terms_for(&self, request: &Request) -> Request {
         let mut options = self.options.clone();

@@ -1,7 +1,8 @@
 //! Holds what was examined to the approvals. Each refusal ends with the command that settles it.
 
-use super::command::{installed_around, version_in_name};
-use super::record::{self, Head, Release, Runtime};
+use super::command::installed_around;
+use super::hold;
+use super::record::{self, ApprovedRelease, ApprovedRuntime, Head};
 use super::shelf::{Shelf, Stored};
 use super::{Trust, approve_line, flags_to_declare};
 use crate::examine::{Evidence, Examination};
@@ -10,6 +11,7 @@ use crate::model::code::Code;
 use crate::model::finding::{Finding, Findings};
 use crate::model::report::Kind;
 use crate::model::request::Request;
+use crate::parse::version::version_in_path;
 
 /// Enough approved versions to name in a message.
 const NAMED_VERSIONS: usize = 5;
@@ -59,7 +61,7 @@ impl Judge<'_> {
         &self,
         examination: &mut Examination,
         shelf: &Shelf,
-        release: Option<Stored<Release>>,
+        release: Option<Stored<ApprovedRelease>>,
     ) {
         let mut held = Held::new(Approval::Changed);
         held.file = release.as_ref().map(|release| release.path.clone());
@@ -89,10 +91,10 @@ impl Judge<'_> {
         &self,
         examination: &mut Examination,
         shelf: &Shelf,
-        release: Option<&Stored<Release>>,
+        release: Option<&Stored<ApprovedRelease>>,
     ) -> Result<(), Finding> {
         let evidence = examination.evidence.as_ref().expect("only evidence is judged");
-        if release.is_some_and(|release| release.head.digest == evidence.digest) {
+        if release.is_some_and(|release| hold::has_files_of(release, examination)) {
             examination.inquiry.vouched.push(evidence.digest);
             return Ok(());
         }
@@ -107,10 +109,10 @@ impl Judge<'_> {
 
         // The search passed over approvals that do not count. One that was meant for this is the cause.
         let word = record::word(version.as_deref());
-        shelf.find::<Release>(digest)?;
+        shelf.find::<ApprovedRelease>(digest)?;
         if release.is_none_or(|release| release.head.label().version != word) {
             let mut own = shelf.labels.iter().filter(|label| label.version == word);
-            own.try_for_each(|label| shelf.read::<Release>(label).map(drop))?;
+            own.try_for_each(|label| shelf.read::<ApprovedRelease>(label).map(drop))?;
         }
         let Some(release) = release else {
             return mismatch(format!("{subject}, and no release of its package is approved"));
@@ -129,9 +131,9 @@ impl Judge<'_> {
     }
 
     fn runtime(&self, evidence: &Evidence) -> Result<(), Finding> {
-        let Some(runtime) = Runtime::of(evidence) else { return Ok(()) };
+        let Some(runtime) = ApprovedRuntime::of(evidence) else { return Ok(()) };
         let shelf = self.trust.runtimes()?;
-        if shelf.find::<Runtime>(runtime.digest())?.is_some() {
+        if shelf.find::<ApprovedRuntime>(runtime.digest())?.is_some() {
             return Ok(());
         }
         let runtime = runtime.with_version(evidence);
@@ -165,7 +167,7 @@ impl Judge<'_> {
 fn version(examination: &Examination) -> Option<String> {
     match examination.subject.as_ref()?.owner() {
         Some(owner) => owner.manifest.version.clone(),
-        None => version_in_name(&examination.inquiry.resolved.as_ref()?.target.real),
+        None => Some(version_in_path(&examination.inquiry.resolved.as_ref()?.target.real)?.to_string()),
     }
 }
 

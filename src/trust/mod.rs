@@ -109,6 +109,11 @@ pub(crate) fn approve_line(request: &Request, trust: Option<&Trust>, flags: &str
     let command =
         if request.command.starts_with('-') { "COMMAND".into() } else { shell_word(&request.command) };
     let mut line = format!("treeseal approve {command}{flags}");
+    // These decide what is hashed, so an approval without them would not settle it.
+    let options = &request.options;
+    line.extend(options.bind_external.then_some(" --bind-external"));
+    line.extend(options.interpreter.iter().map(|node| format!(" --interpreter {}", shell_word(node))));
+    line.extend(options.cover.iter().map(|folder| format!(" --cover {}", shell_word(folder))));
     if let Some(named) = &request.trust {
         line += &format!(" --trust {}", shell_word(&named.to_string_lossy()));
     }

@@ -43,13 +43,16 @@ pub(crate) trait Head: DeserializeOwned {
 /// One release of a package, as it is installed on one platform.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Release {
+pub(crate) struct ApprovedRelease {
     pub version: Option<String>,
     pub platform: String,
     pub digest: Digest,
     pub declaration: Declaration,
     pub options: Options,
     pub follow: Option<Follow>,
+    /// The releases that the user chose, outside their dependents' ranges.
+    #[serde(default, rename = "override")]
+    pub overrides: Vec<String>,
     /// What differed from the published packages, and was accepted.
     #[serde(default)]
     pub unpublished: Vec<String>,
@@ -68,7 +71,7 @@ pub struct Follow {
 /// An interpreter with its libraries, or the libraries of a native command.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Runtime {
+pub(crate) struct ApprovedRuntime {
     /// What Node says of itself. It only serves to name the runtime.
     pub version: Option<String>,
     pub platform: String,
@@ -78,7 +81,7 @@ pub(crate) struct Runtime {
     pub libraries: Vec<(String, Digest)>,
 }
 
-impl Head for Release {
+impl Head for ApprovedRelease {
     const HEADER: &str = "treeseal approval 1";
 
     fn write(&self, lines: &mut Lines) {
@@ -88,6 +91,7 @@ impl Head for Release {
         lines.field("digest", &self.digest);
         lines.field("options", &self.options);
         self.follow.iter().for_each(|follow| lines.field("follow", follow));
+        self.overrides.iter().for_each(|release| lines.field("override", release));
         self.unpublished.iter().for_each(|path| lines.field("unpublished", path));
         lines.field("seal", &self.seal);
     }
@@ -109,7 +113,7 @@ impl Head for Release {
     }
 }
 
-impl Head for Runtime {
+impl Head for ApprovedRuntime {
     const HEADER: &str = "treeseal runtime 1";
 
     fn digest(&self) -> Digest {

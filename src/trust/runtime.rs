@@ -4,7 +4,7 @@ use std::io::Read;
 
 use memchr::memmem;
 
-use super::record::{self, Runtime};
+use super::record::{self, ApprovedRuntime};
 use crate::examine::{Evidence, HashedFile};
 use crate::fs::{Cursor, Trail};
 use crate::model::limits::Limits;
@@ -18,7 +18,7 @@ const OVERLAP: usize = 64;
 
 const CHUNK_BYTES: u64 = 1 << 20;
 
-impl Runtime {
+impl ApprovedRuntime {
     /// What runs a command, unless that is a native one that brings no library.
     pub(crate) fn of(Evidence { hashed, .. }: &Evidence) -> Option<Self> {
         hashed.runtime().next()?;

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use super::Trust;
 use super::folder::{PACKAGES, RUNTIMES, damaged};
-use super::record::{self, Head, Label, Parts, Release};
+use super::record::{self, ApprovedRelease, Head, Label, Parts};
 use crate::model::digest::Digest;
 use crate::model::finding::Finding;
 use crate::model::name::PackageName;
@@ -85,7 +85,7 @@ impl<'a> Shelf<'a> {
 
     /// The approval that is most like a version: its own, or else the highest. One that does not
     /// count is passed over.
-    pub(crate) fn nearest(&self, version: Option<&str>) -> Option<Stored<Release>> {
+    pub(crate) fn nearest(&self, version: Option<&str>) -> Option<Stored<ApprovedRelease>> {
         let version = record::word(version);
         let (same, others): (Vec<_>, Vec<_>) = self.labels.iter().partition(|label| label.version == version);
         same.into_iter().chain(others).find_map(|label| self.read(label).ok().flatten())
@@ -133,10 +133,10 @@ impl<'a> Shelf<'a> {
     }
 }
 
-impl Stored<Release> {
+impl Stored<ApprovedRelease> {
     /// Parses the list of files.
     pub(crate) fn seal(&self) -> Result<Seal, Finding> {
-        let seal = Parts::of::<Release>(&self.bytes).and_then(|parts| parts.read_seal());
+        let seal = Parts::of::<ApprovedRelease>(&self.bytes).and_then(|parts| parts.read_seal());
         match seal.map_err(|cause| damaged(&self.path, cause))? {
             seal if seal.digest() == self.head.digest => Ok(seal),
             _ => Err(damaged(&self.path, "has the list of files of another install")),

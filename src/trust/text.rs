@@ -12,7 +12,7 @@ use crate::model::text::{ascii_json, clipped};
 const CHECKSUM: &str = "checksum ";
 
 /// The words that may start several lines. Their values make a list.
-const LISTS: [&str; 2] = ["library", "unpublished"];
+const LISTS: [&str; 3] = ["library", "override", "unpublished"];
 
 /// Lines that are being written, or that were read and brought into the form in which they are written.
 ///

@@ -83,6 +83,8 @@ fn only_a_newer_published_release_is_followed() {
 fn an_unreachable_registry_approves_nothing() {
     let (world, registry) = following(&[]);
     update(&world, &registry, "2.1.0");
+    // As after the update itself, npm's cache has the release.
+    assert_eq!(world.run(&["approve", "acme", "--dry-run"]).status, Some(0));
     world.write("home/.npmrc", format!("registry={}\noffline=true\n", registry.url));
     is_refused(&world, "could not be compared");
 }
@@ -143,4 +145,42 @@ fn self_update_is_off_unless_an_update_could_be_followed() {
     assert_eq!((approve(&["--follow"]), is_off()), (Some(0), false));
     world.native(folder.join("claude"), "printenv");
     assert_eq!((approve(&["--accept-unpublished"]), is_off()), (Some(0), true));
+}
+
+#[test]
+fn a_starts_variables_choose_no_registry() {
+    let (mut world, registry) = following(&[]);
+    update(&world, &registry, "2.1.0");
+    edit(&world);
+    let projects = Registry::start();
+    projects.publish(&world, ROOT, &[]);
+    let settings = world.write("project/.npmrc", format!("registry={}\n", projects.url));
+    let hook =
+        world.write("project/hook.js", format!("process.env.npm_config_registry = '{}'", projects.url));
+    world.env.insert("XDG_CONFIG_HOME".into(), world.text("home/.config"));
+    for (name, value) in [
+        ("npm_config_registry", projects.url.clone()),
+        ("NPM_CONFIG_USERCONFIG", world.text(settings)),
+        ("NODE_OPTIONS", format!("--require={}", hook.display())),
+    ] {
+        world.env.insert(name.into(), value);
+        is_refused(&world, "lib/a.js");
+        world.env.remove(name);
+    }
+    assert!(projects.asked().is_empty());
+
+    // The user's own settings can still name a variable.
+    world.write("home/.npmrc", "registry=${CHOSEN}\n");
+    world.env.insert("CHOSEN".into(), projects.url.clone());
+    assert_eq!(world.run(&["exec", "acme"]).stdout, "ran\n");
+}
+
+#[test]
+fn a_start_runs_no_npm_from_its_working_folder() {
+    let (mut world, registry) = following(&[]);
+    update(&world, &registry, "2.1.0");
+    world.script("project/tools/npm", "#!/bin/sh\nexit 1\n");
+    world.env.insert("PATH".into(), format!("{}:{}", world.text("project/tools"), world.env["PATH"]));
+    let ran = Ran::of(world.command(&["exec", "acme"]).current_dir(world.path("project")));
+    assert_eq!(ran.stdout, "ran\n", "{ran:?}");
 }

@@ -231,3 +231,96 @@ fn refusals_end_with_the_command_that_settles_them() {
     release(&world, "1.0.0");
     insta::assert_snapshot!([edited, upgraded, world.transcript(&["exec", "acme"])].join("\n"));
 }
+
+#[test]
+fn a_refusals_command_repeats_the_options_that_decide_what_is_hashed() {
+    let world = approved();
+    world.write("plugins/a.js", "");
+    world.native("other/node", "false");
+    let asked = ["acme", "--cover", "plugins", "--interpreter", &world.text("other/node")];
+    let report = report(&world, &asked);
+    let line = text(&report["findings"][0]["help"]).split('`').nth(1).unwrap();
+    let words: Vec<&str> = line.split(' ').skip(1).chain(["--tarball", "tarballs"]).collect();
+    assert_eq!(world.run(&words).status, Some(0), "{line}");
+    assert_eq!(verdict(&world, &asked), "approved");
+}
+
+#[test]
+fn an_approval_holds_every_script_that_the_package_publishes() {
+    let world = World::new();
+    world.manifest(json!({ "bin": { "acme": "bin/cli.js", "second": "bin/second.js" } }));
+    world.link("bin/second", world.script(root("bin/second.js"), SHEBANG));
+    world.script(root("bin/private.js"), SHEBANG);
+    publish(&world, ROOT);
+    assert_eq!(try_approve(&world, &[]).status, Some(0));
+    assert_eq!(verdict(&world, &["second"]), "approved");
+    assert_eq!(report(&world, &[&root("bin/private.js")])["verdict"], "refused");
+    edit(&world);
+    assert_eq!(verdict(&world, &["second"]), CHANGED);
+}
+
+#[test]
+fn a_commands_file_cannot_lead_to_a_package_with_no_approval() {
+    let world = approved();
+    let other = world.package("other", "other", json!({ "bin": "cli.js" }));
+    let program = world.script(other.join("cli.js"), SHEBANG);
+    for package in ["other", PACKAGE] {
+        let binding = format!("package {}\nprogram {}", json!(package), json!(program));
+        world.write(format!("{TRUST}/commands/acme"), binding);
+        assert_eq!(world.run(&["exec", "acme", "--package", "other"]).status, Some(126));
+        assert_eq!(world.run(&["exec", "acme"]).status, Some(126));
+        assert_eq!(world.run(&["check"]).status, Some(1));
+        world.native("bin/dispatcher", "false");
+        world.link("bin/acme", "dispatcher");
+    }
+}
+
+/// `acme` at a version, with the published `dep` 1.0.0 that it asks for as `range`.
+fn with_dependency(world: &World, version: &str, range: &str) {
+    world.manifest(json!({ "version": version, "dependencies": { "dep": range } }));
+    let _ = fs::remove_dir_all(world.path(root("node_modules")));
+    publish(world, ROOT);
+    world.package(root("node_modules/dep"), "dep", json!({}));
+    publish(world, &root("node_modules/dep"));
+}
+
+#[test]
+fn an_override_carries_over_to_the_next_release() {
+    let world = World::new();
+    with_dependency(&world, "1.0.0", "^2");
+    assert_eq!(try_approve(&world, &[]).status, Some(1));
+    assert_eq!(try_approve(&world, &["--override", "dep@1.0.0"]).status, Some(0));
+    with_dependency(&world, "1.1.0", "^2");
+    assert_eq!(try_approve(&world, &["--fresh"]).status, Some(1));
+    assert_eq!(try_approve(&world, &["--json"]).json()["overrides"], json!(["dep@1.0.0"]));
+    assert_eq!(acme(&world), "approved");
+}
+
+#[test]
+fn accepted_files_carry_over_only_while_their_package_is_unchanged() {
+    let (world, built) = (World::new(), root("node_modules/dep/build/addon.node"));
+    with_dependency(&world, "1.0.0", "^1");
+    world.write(&built, "built");
+    assert_eq!(try_approve(&world, &["--accept-unpublished"]).status, Some(0));
+
+    with_dependency(&world, "1.1.0", "^1");
+    world.write(&built, "other bytes");
+    assert_eq!(try_approve(&world, &[]).status, Some(1));
+    world.write(&built, "built");
+    let stray = world.write(root("lib/stray.js"), "");
+    assert!(try_approve(&world, &[]).stdout.contains("lib/stray.js"));
+    assert_eq!(acme(&world), CHANGED);
+    fs::remove_file(stray).unwrap();
+    assert_eq!(try_approve(&world, &["--json"]).json()["unpublished"], json!(["dep@1.0.0/build/addon.node"]));
+    assert_eq!(acme(&world), "approved");
+}
+
+#[test]
+fn an_accepted_path_does_not_admit_other_bytes() {
+    let world = World::new();
+    release(&world, "1.0.0");
+    edit(&world);
+    assert_eq!(try_approve(&world, &["--accept-unpublished"]).status, Some(0));
+    world.write(root("lib/a.js"), "edited again");
+    assert_eq!(try_approve(&world, &[]).status, Some(1));
+}

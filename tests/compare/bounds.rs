@@ -57,10 +57,12 @@ fn an_npm_without_end_is_cut_off() {
 
 #[test]
 fn any_failure_of_one_package_spares_the_others() {
-    let world = nested();
-    let copy = format!("cp {}/*.tgz . && mv @acme* acme-cli-1.0.0.tgz", world.text("tarballs"));
-    let world = with_npm(world, &format!("case \"$*\" in *inner@*) exit 1;; esac\n{copy}"));
-    differs(&fetch(&world, &[]), &[(INNER, "npm did not fetch it")]);
+    for (failure, cause) in [("exit 1", "npm did not fetch it"), ("sleep 300", "deadline")] {
+        let world = nested();
+        let copy = format!("cp {}/*.tgz . && mv @acme* acme-cli-1.0.0.tgz", world.text("tarballs"));
+        let world = with_npm(world, &format!("case \"$*\" in *inner@*) {failure};; esac\n{copy}"));
+        differs(&fetch(&world, &["--fetch-timeout", "8"]), &[(INNER, cause)]);
+    }
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 
 use rayon::prelude::*;
 
-use super::run::Failed;
+use super::run::{Failed, STALLED};
 use crate::compare::{Fetched, Release};
 
 /// One `npm pack` fetches one package at a time, and mostly waits.
@@ -24,31 +24,37 @@ const MAX_STRIKES: usize = 12;
 
 /// Gives `answer` the outcome for each release. `pack` runs npm once, and gives the folder that it filled.
 ///
-/// npm gives up on a whole batch for one package, so a failed batch is tried again in halves.
+/// npm gives up on a whole batch for one package, so a failed batch is tried again in halves. There
+/// is no time to wait for each half, so one that stalled is tried again one package at a time.
 pub(super) fn fetch(
     releases: &[&Release],
     pack: impl Fn(&[&Release]) -> Result<PathBuf, Failed> + Sync,
     answer: impl Fn(&Release, Fetched) + Sync,
 ) {
     let strikes = Strikes::default();
-    let halves = |batch: &Vec<_>| {
+    let attempt = |batch: &[&Release]| {
         let outcome = strikes.out().map_or_else(|| strikes.count(pack(batch)), Err);
-        if outcome.is_err() && batch.len() > 1 {
-            return batch.chunks(batch.len().div_ceil(2)).map(<[_]>::to_vec).collect();
+        if let Some(failed) = outcome.as_ref().err().filter(|_| batch.len() > 1) {
+            return Some(if failed.code == STALLED { 1 } else { batch.len().div_ceil(2) });
         }
         for &release in batch {
             let file = outcome.as_ref().map(|folder| folder.join(release.file_name()));
             answer(release, file.map_err(|failed| format!("npm did not fetch it: {}", failed.summary)));
         }
-        Vec::new()
+        None
     };
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(PROCESSES).build();
-    let mut round = batches(releases);
-    while !round.is_empty() {
-        round = match &pool {
-            Ok(pool) => pool.install(|| round.par_iter().with_max_len(1).flat_map_iter(halves).collect()),
-            Err(_) => round.iter().flat_map(halves).collect(),
-        };
+    let batches = batches(releases);
+    let all = || batches.par_iter().with_max_len(1).for_each(|batch| divide(batch, &attempt));
+    match rayon::ThreadPoolBuilder::new().num_threads(PROCESSES).build() {
+        Ok(pool) => pool.install(all),
+        Err(error) => releases.iter().for_each(|it| answer(it, Err(format!("npm was not run: {error}")))),
+    }
+}
+
+/// Tries a batch, and then its parts if `attempt` gives their size. No part waits for another.
+fn divide(batch: &[&Release], attempt: &(impl Fn(&[&Release]) -> Option<usize> + Sync)) {
+    if let Some(size) = attempt(batch) {
+        batch.par_chunks(size).with_max_len(1).for_each(|part| divide(part, attempt));
     }
 }
 
@@ -60,6 +66,7 @@ impl Strikes {
     fn count<T>(&self, outcome: Result<T, Failed>) -> Result<T, Failed> {
         if let Ok(mut strikes) = self.0.lock() {
             match &outcome {
+                Err(failed) if failed.code == STALLED => {}
                 Err(failed) if !ONE_PACKAGE.contains(&&*failed.code) => strikes.push(failed.clone()),
                 _ => strikes.clear(),
             }
@@ -111,6 +118,7 @@ mod tests {
     #[test]
     fn only_the_packages_at_fault_fail() {
         assert_eq!(failures("E500", |n| n == 7 || n == 150).0, [7, 150]);
+        assert_eq!(failures(STALLED, |n| n == 7), (vec![7], 200 / BATCH + BATCH));
         assert_eq!(failures("E404", |n| n % 2 == 0).0, Vec::from_iter((0..200).step_by(2)));
     }
 

@@ -113,6 +113,13 @@ impl Npm {
         self
     }
 
+    /// Sets the user's cache aside, from which npm would answer when the registry cannot be reached.
+    #[must_use]
+    pub fn uncached(mut self) -> Self {
+        self.env.insert("npm_config_cache".into(), self.scratch.path().join("cache").into());
+        self
+    }
+
     /// An answer for each release, in order. None is fetched twice.
     pub fn fetch(&self, releases: &[Release]) -> Vec<Fetched> {
         let is_new = |release: &&Release| release.is_safe_to_fetch() && !self.answers().contains_key(release);
@@ -121,6 +128,7 @@ impl Npm {
         let bounds = self.bounds();
         let pack = |batch: &[&Release]| {
             let words = ["pack", "--pack-destination=.", "--dry-run=false"];
+            let bounds = if batch.len() > 1 { bounds.for_batch() } else { bounds };
             Ok(self.run(&words, batch.iter().map(ToString::to_string), &bounds)?.0)
         };
         batches::fetch(&wanted, pack, |release, fetched| {
@@ -155,7 +163,7 @@ impl Npm {
 
     fn bounds(&self) -> Bounds<'_> {
         let Self { deadline, max_bytes, .. } = *self;
-        Bounds { started: Instant::now(), deadline, progress: &self.progress, max_bytes }
+        Bounds { started: Instant::now(), deadline, batch_started: None, progress: &self.progress, max_bytes }
     }
 
     /// Runs npm in a folder of its own, and gives that folder and what it printed.

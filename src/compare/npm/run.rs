@@ -22,11 +22,17 @@ const KEPT_BYTES: usize = 8 << 20;
 /// How often the clock, the caller and the folder are looked at.
 const TICK: Duration = Duration::from_millis(20);
 
+/// A batch may take one part in so many of the deadline. The rest is for its packages one by one.
+const BATCH_SHARE: u32 = 4;
+
+/// Our code for a batch that took longer.
+pub(super) const STALLED: &str = "stalled";
+
 /// Why a run gave nothing, in the shape of npm's own `--json` errors.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Failed {
-    /// npm's name for it, such as `E404`. Ours have none.
+    /// npm's name for it, such as `E404`. Ours have none, but for [`STALLED`].
     pub code: String,
     pub summary: String,
 }
@@ -57,21 +63,31 @@ impl From<io::Error> for Failed {
 }
 
 /// What ends the runs of one request early.
+#[derive(Clone, Copy)]
 pub(super) struct Bounds<'a> {
     pub started: Instant,
     pub deadline: Duration,
+    /// When this run began, if it is of several packages.
+    pub batch_started: Option<Instant>,
     pub progress: &'a Progress,
     /// The most that one run may leave in its folder.
     pub max_bytes: u64,
 }
 
 impl Bounds<'_> {
+    pub(super) fn for_batch(self) -> Self {
+        Self { batch_started: Some(Instant::now()), ..self }
+    }
+
     pub(super) fn proceed(&self) -> Result<(), Failed> {
         if self.progress.is_cancelled() {
             return Err(Failed::new("it was cancelled"));
         }
         if self.started.elapsed() >= self.deadline {
             return Err(Failed::new(format!("the deadline of {} s passed", self.deadline.as_secs_f64())));
+        }
+        if self.batch_started.is_some_and(|started| started.elapsed() >= self.deadline / BATCH_SHARE) {
+            return Err(Failed { code: STALLED.into(), summary: "it stalled".into() });
         }
         Ok(())
     }

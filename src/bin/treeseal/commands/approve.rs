@@ -19,7 +19,7 @@ use crate::render::review::{self, Reviews};
 /// Review a command against what was published, and record its approval
 ///
 /// From then on `verify`, `exec`, `audit` and launchers hold its package to its approvals. The
-/// declaration, the options and `--follow` carry over from the last approved release.
+/// declaration, the options, `--override` and `--follow` carry over from the last approved release.
 #[derive(clap::Args)]
 pub struct Args {
     /// A name on PATH, or a path [default: each command that `audit` finds]

@@ -142,6 +142,7 @@ fn rows(review: &Review) -> Vec<(&'static str, String)> {
         let same = comparison.packages.iter().filter(|it| it.status == Status::Identical).count();
         rows.push(("as published", format!("{same} of {}", count(comparison.packages.len(), "package"))));
     }
+    rows.extend(review.overrides.iter().map(|release| ("override", printable(release))));
     let covered = review.options.cover.iter().map(|folder| printable(folder));
     rows.extend(covered.map(|folder| ("also covers", format!("{folder}, which no registry vouches for"))));
     rows.extend(review.runtime.iter().map(|it| ("runtime", runtime(it))));
