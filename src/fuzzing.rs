@@ -10,7 +10,7 @@ use crate::parse::manifest::{Manifest, Need, Nodes};
 use crate::parse::node_flags::NodeOptions;
 use crate::parse::shebang::Shebang;
 use crate::parse::shim;
-use crate::trust::record::{ApprovedRelease, ApprovedRuntime, Head, Label};
+use crate::trust::record::{ApprovalName, ApprovedRelease, ApprovedRuntime, Head};
 
 /// Follows paths as one verification does.
 #[derive(Default)]
@@ -111,6 +111,6 @@ pub fn approval_name(version: &str) -> String {
         libraries: vec![],
     };
     let label = runtime.label();
-    assert_eq!(Label::parse(&label.file()).as_ref(), Some(&label));
+    assert_eq!(ApprovalName::parse(&label.file()).as_ref(), Some(&label));
     label.file()
 }

@@ -15,7 +15,7 @@ use crate::verify::Verified;
 
 /// All that an approval will say.
 #[derive(Debug)]
-pub(super) struct Pending {
+pub(super) struct PendingApproval {
     pub verified: Verified,
     pub version: Option<String>,
     pub follow: Option<Follow>,
@@ -28,7 +28,7 @@ pub(super) struct Pending {
     pub is_settled: bool,
 }
 
-impl Pending {
+impl PendingApproval {
     /// Gives the path of the release's file, and the verification with what the command unpacked.
     pub(super) fn record(
         self,

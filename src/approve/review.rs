@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::pending::Pending;
+use super::pending::PendingApproval;
 use crate::compare::{Comparison, Diff};
 use crate::model::change::Changes;
 use crate::model::finding::Finding;
@@ -59,7 +59,7 @@ pub struct Review {
     /// The verification behind it.
     pub report: Report,
     #[serde(skip)]
-    pub(super) pending: Option<Box<Pending>>,
+    pub(super) pending: Option<Box<PendingApproval>>,
 }
 
 /// When a registry says that a release was published.

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::pending::{self, Pending};
+use super::pending::{self, PendingApproval};
 use super::review::{Review, RuntimeReview};
 use super::{Approve, history, naming, unattended};
 use crate::compare::{Comparison, Install, Npm, PackageComparison, Status};
@@ -14,7 +14,7 @@ use crate::model::report::{Kind, Verdict};
 use crate::model::request::Request;
 use crate::seal::Seal;
 use crate::trust::command::{self, Binding, Glance};
-use crate::trust::folder::{Place, homeless};
+use crate::trust::folder::{TrustPlace, homeless};
 use crate::trust::record::{ApprovedRelease, ApprovedRuntime, Head};
 use crate::trust::shelf::Stored;
 use crate::trust::{self, Trust, TrustError, hold};
@@ -29,7 +29,7 @@ pub(super) enum Reviewer {
 }
 
 pub(super) fn study(request: &Request, how: &Approve, reviewer: Reviewer) -> Result<Review, TrustError> {
-    let trust = Place::of(request).and_then(|place| Trust::at(&place.ok_or_else(homeless)?));
+    let trust = TrustPlace::of(request).and_then(|place| Trust::at(&place.ok_or_else(homeless)?));
     let prepared = trust.and_then(|trust| Ok((terms(trust.as_ref(), request, how)?, trust)));
     let (terms, trust) = match prepared {
         Ok(prepared) => prepared,
@@ -114,7 +114,7 @@ pub(super) fn study(request: &Request, how: &Approve, reviewer: Reviewer) -> Res
     if review.verdict == Verdict::Verified {
         let needs_runtime =
             how.sign.is_some() || review.runtime.as_ref().is_some_and(|it| !it.already_approved);
-        review.pending = Some(Box::new(Pending {
+        review.pending = Some(Box::new(PendingApproval {
             verified: install.into_verified(),
             version: review.version.clone(),
             follow: review.follow,

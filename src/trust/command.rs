@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Trust;
 use super::folder::{COMMANDS, damaged};
 use super::hold::undeclared;
-use super::text::Lines;
+use super::text::RecordLines;
 use crate::catalogue::Catalogue;
 use crate::fs::Trail;
 use crate::model::code::Code;
@@ -16,6 +16,7 @@ use crate::model::finding::{Finding, Findings};
 use crate::model::name::PackageName;
 use crate::model::path::{self, RealPath};
 use crate::model::request::Request;
+use crate::model::text::shell_word;
 use crate::package::owner::Ancestry;
 use crate::package::{self, Manifests};
 use crate::parse::version::version_in_path;
@@ -48,15 +49,15 @@ pub(crate) struct Binding {
 
 impl Binding {
     pub(crate) fn parse(bytes: &[u8]) -> Result<Self, String> {
-        let binding: Self = Lines::read(bytes)?.parse()?;
+        let binding: Self = RecordLines::read(bytes)?.parse()?;
         if binding.program.as_ref().is_some_and(|it| !it.starts_with('/') && !it.starts_with("~/")) {
             return Err("has a `program` that starts with neither `/` nor `~/`".into());
         }
         Ok(binding)
     }
 
-    pub(crate) fn lines(&self) -> Lines {
-        let mut lines = Lines::default();
+    pub(crate) fn lines(&self) -> RecordLines {
+        let mut lines = RecordLines::default();
         lines.field("package", &self.package);
         self.program.iter().for_each(|program| lines.field("program", program));
         lines
@@ -135,7 +136,9 @@ impl Trust {
         let inner = format!("{COMMANDS}/{name}");
         let bytes = if is_name(name) { self.folder.read(&inner, MAX_BYTES)? } else { None };
         let broken = |cause| {
-            let help = format!("Correct it, or run `treeseal approve {name} --package NAME`.");
+            let folder = shell_word(&self.folder.path("")).to_string();
+            let help =
+                format!("Correct it, or run `treeseal approve {name} --package NAME --trust {folder}`.");
             damaged(self.folder.path(&inner), cause).help(help)
         };
         bytes.map(|bytes| Binding::parse(&bytes).map_err(broken)).transpose()

@@ -5,7 +5,7 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use super::text::Lines;
+use super::text::RecordLines;
 use crate::fs::{Fault, Found, Trail, Writers};
 use crate::model::code::Code;
 use crate::model::finding::{Finding, Findings};
@@ -33,13 +33,13 @@ const MAX_ENTRIES: usize = 100_000;
 const ATTEMPTS: usize = 4;
 
 /// Where a request's approvals are, or would be.
-pub(crate) struct Place {
+pub(crate) struct TrustPlace {
     pub path: PathBuf,
     /// Whether the caller chose it.
     pub is_named: bool,
 }
 
-impl Place {
+impl TrustPlace {
     pub(crate) fn of(request: &Request) -> Result<Option<Self>, Finding> {
         if let Some(named) = &request.trust {
             let path = match (named.strip_prefix("~"), request.var("HOME")) {
@@ -102,14 +102,14 @@ pub(super) fn damaged(path: impl Into<String>, message: impl AsRef<str>) -> Find
 }
 
 /// A folder whose format is known, or that holds no approval yet.
-pub(crate) struct Folder {
+pub(crate) struct TrustFolder {
     real: RealPath,
     writers: Writers,
     pub(super) has_format: bool,
 }
 
-impl Folder {
-    pub(super) fn open(place: &Place) -> Result<Option<Self>, Finding> {
+impl TrustFolder {
+    pub(super) fn open(place: &TrustPlace) -> Result<Option<Self>, Finding> {
         if !exists(&place.path)? {
             return Ok(None);
         }
@@ -135,7 +135,7 @@ impl Folder {
         let Some(bytes) = self.read(FORMAT, 4096)? else {
             return if is_marked { broken("is missing") } else { Ok(false) };
         };
-        let lines = Lines::read(&bytes).unwrap_or_default();
+        let lines = RecordLines::read(&bytes).unwrap_or_default();
         match lines.as_str().split_whitespace().collect::<Vec<_>>()[..] {
             ["treeseal", "trust", "1"] => Ok(true),
             ["treeseal", "trust", version] if version.parse::<u32>().is_ok_and(|it| it > 1) => {

@@ -31,7 +31,7 @@ pub use record::Follow;
 pub use runtime::node_version;
 pub use write::{Revoked, TrustError, revoke};
 
-use self::folder::{Folder, Place};
+use self::folder::{TrustFolder, TrustPlace};
 use crate::examine::SharedRuntime;
 use crate::model::declaration::Declaration;
 use crate::model::finding::Finding;
@@ -62,12 +62,12 @@ pub fn verify_each(requests: &[Request]) -> impl Iterator<Item = Result<Verified
 /// # Errors
 /// If the system's folder cannot be looked into, or there is no home folder.
 pub fn folder(request: &Request) -> Result<PathBuf, Finding> {
-    Ok(Place::of(request)?.ok_or_else(folder::homeless)?.path)
+    Ok(TrustPlace::of(request)?.ok_or_else(folder::homeless)?.path)
 }
 
 /// A trust folder, with the keys whose approvals count in it.
 pub(crate) struct Trust {
-    pub folder: Folder,
+    pub folder: TrustFolder,
     /// Without them, every approval counts.
     pub signers: Option<Signers>,
 }
@@ -75,7 +75,7 @@ pub(crate) struct Trust {
 impl Trust {
     /// The folder that a request is held to, if there is one.
     pub(crate) fn of(request: &Request) -> Result<Option<Self>, Finding> {
-        let Some(place) = Place::of(request)? else { return Ok(None) };
+        let Some(place) = TrustPlace::of(request)? else { return Ok(None) };
         let trust = Self::at(&place)?;
         if place.is_named && !trust.as_ref().is_some_and(|trust| trust.folder.is_for_trust()) {
             return Err(place.not_a_trust_folder());
@@ -84,8 +84,8 @@ impl Trust {
     }
 
     /// The folder at a place, if that exists.
-    pub(crate) fn at(place: &Place) -> Result<Option<Self>, Finding> {
-        let Some(folder) = Folder::open(place)? else { return Ok(None) };
+    pub(crate) fn at(place: &TrustPlace) -> Result<Option<Self>, Finding> {
+        let Some(folder) = TrustFolder::open(place)? else { return Ok(None) };
         let signers = folder.read(SIGNERS, Signers::MAX_BYTES)?;
         let signers = signers.map(|bytes| Signers::parse(&bytes)).transpose();
         let signers = signers.map_err(|invalid| invalid.finding(folder.path(SIGNERS)))?;

@@ -6,7 +6,7 @@
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::text::Lines;
+use super::text::RecordLines;
 use crate::model::declaration::Declaration;
 use crate::model::digest::{Digest, Transcript};
 use crate::model::name::PackageName;
@@ -20,8 +20,8 @@ pub(crate) trait Head: DeserializeOwned {
     /// Its first line, which keeps a signature of one kind of file from serving another.
     const HEADER: &str;
 
-    fn write(&self, lines: &mut Lines);
-    fn label(&self) -> Label;
+    fn write(&self, lines: &mut RecordLines);
+    fn label(&self) -> ApprovalName;
 
     /// Equal for the same files, wherever they stand.
     fn digest(&self) -> Digest;
@@ -33,8 +33,8 @@ pub(crate) trait Head: DeserializeOwned {
     fn package(&self) -> Option<&PackageName>;
 
     /// The text that is signed.
-    fn lines(&self) -> Lines {
-        let mut lines = Lines::headed(Self::HEADER);
+    fn lines(&self) -> RecordLines {
+        let mut lines = RecordLines::headed(Self::HEADER);
         self.write(&mut lines);
         lines.checksummed()
     }
@@ -84,7 +84,7 @@ pub(crate) struct ApprovedRuntime {
 impl Head for ApprovedRelease {
     const HEADER: &str = "treeseal approval 1";
 
-    fn write(&self, lines: &mut Lines) {
+    fn write(&self, lines: &mut RecordLines) {
         lines.field("declaration", &self.declaration);
         lines.field("version", &self.version);
         lines.field("platform", &self.platform);
@@ -96,8 +96,8 @@ impl Head for ApprovedRelease {
         lines.field("seal", &self.seal);
     }
 
-    fn label(&self) -> Label {
-        Label::new(self.version.as_deref(), &self.platform, self.digest)
+    fn label(&self) -> ApprovalName {
+        ApprovalName::new(self.version.as_deref(), &self.platform, self.digest)
     }
 
     fn digest(&self) -> Digest {
@@ -124,15 +124,15 @@ impl Head for ApprovedRuntime {
         transcript.finish()
     }
 
-    fn write(&self, lines: &mut Lines) {
+    fn write(&self, lines: &mut RecordLines) {
         lines.field("version", &self.version);
         lines.field("platform", &self.platform);
         self.interpreter.iter().for_each(|digest| lines.field("interpreter", digest));
         self.libraries.iter().for_each(|library| lines.field("library", library));
     }
 
-    fn label(&self) -> Label {
-        Label::new(self.version.as_deref(), &self.platform, self.digest())
+    fn label(&self) -> ApprovalName {
+        ApprovalName::new(self.version.as_deref(), &self.platform, self.digest())
     }
 
     fn seal(&self) -> Option<Digest> {
@@ -146,14 +146,14 @@ impl Head for ApprovedRuntime {
 
 /// A file of approval, cut into its parts. Nothing in it is believed yet.
 pub(super) struct Parts<'a> {
-    pub head: Lines,
+    pub head: RecordLines,
     pub seal: &'a [u8],
     pub signatures: Vec<&'a [u8]>,
 }
 
 impl<'a> Parts<'a> {
     pub(super) fn of<H: Head>(bytes: &'a [u8]) -> Result<Self, String> {
-        let (head, rest) = Lines::read_checksummed(H::HEADER, bytes)?;
+        let (head, rest) = RecordLines::read_checksummed(H::HEADER, bytes)?;
         // A seal spells a line break in a name as `\n`, so no name can start a line.
         let starts_line = |at: &usize| *at == 0 || rest[at - 1] == b'\n';
         let mut cuts: Vec<usize> = memchr::memmem::find_iter(rest, SIGNATURE).filter(starts_line).collect();
@@ -205,13 +205,13 @@ fn hash_of_tidied(text: &[u8]) -> Digest {
 ///
 /// It lets the right file be chosen unread. The head has to agree with it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Label {
+pub(crate) struct ApprovalName {
     pub version: String,
     pub platform: String,
     short_digest: String,
 }
 
-impl Label {
+impl ApprovalName {
     fn new(version: Option<&str>, platform: &str, digest: Digest) -> Self {
         Self { version: word(version), platform: word(Some(platform)), short_digest: short(digest) }
     }

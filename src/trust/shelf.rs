@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use super::Trust;
 use super::folder::{PACKAGES, RUNTIMES, damaged};
-use super::record::{self, ApprovedRelease, Head, Label, Parts};
+use super::record::{self, ApprovalName, ApprovedRelease, Head, Parts};
 use crate::model::digest::Digest;
 use crate::model::finding::Finding;
 use crate::model::name::PackageName;
@@ -30,9 +30,9 @@ pub(crate) struct Shelf<'a> {
     /// A package that has a folder is held, whatever is left in it.
     pub exists: bool,
     /// Those that are not revoked: this platform's first, and then the highest version first.
-    pub labels: Vec<Label>,
+    pub labels: Vec<ApprovalName>,
     /// Those that a revocation outweighs.
-    pub(super) outweighed: Vec<Label>,
+    pub(super) outweighed: Vec<ApprovalName>,
     revoked: Vec<String>,
 }
 
@@ -59,8 +59,9 @@ impl<'a> Shelf<'a> {
         let names = listing.iter().flatten();
         let revoked: Vec<String> =
             names.clone().filter_map(|it| Some(it.strip_suffix(REVOKED)?.into())).collect();
-        let (outweighed, mut labels): (Vec<_>, Vec<_>) =
-            names.filter_map(|name| Label::parse(name)).partition(|label| revoked.contains(&label.version));
+        let (outweighed, mut labels): (Vec<_>, Vec<_>) = names
+            .filter_map(|name| ApprovalName::parse(name))
+            .partition(|label| revoked.contains(&label.version));
         let here = record::platform();
         labels.sort_by_cached_key(|label| Reverse((label.platform == here, label.semver())));
         Ok(Self { trust, package, inner, exists: listing.is_some(), labels, outweighed, revoked })
@@ -77,7 +78,7 @@ impl<'a> Shelf<'a> {
 
     /// The approved versions, each once, the highest first.
     pub(crate) fn versions(&self) -> Vec<String> {
-        let mut labels: Vec<&Label> = self.labels.iter().collect();
+        let mut labels: Vec<&ApprovalName> = self.labels.iter().collect();
         labels.sort_by_cached_key(|label| Reverse((label.semver(), label.version.clone())));
         labels.dedup_by_key(|label| &label.version);
         labels.into_iter().map(|label| label.version.clone()).collect()
@@ -105,7 +106,7 @@ impl<'a> Shelf<'a> {
     }
 
     /// Gives nothing if the file was withdrawn since the listing.
-    pub(crate) fn read<H: Head>(&self, label: &Label) -> Result<Option<Stored<H>>, Finding> {
+    pub(crate) fn read<H: Head>(&self, label: &ApprovalName) -> Result<Option<Stored<H>>, Finding> {
         let inner = format!("{}/{}", self.inner, label.file());
         let Some(bytes) = self.trust.folder.read(&inner, MAX_BYTES)? else { return Ok(None) };
         let path = self.trust.folder.path(&inner);

@@ -18,9 +18,9 @@ const LISTS: [&str; 3] = ["library", "override", "unpublished"];
 ///
 /// A checksum and a signature are taken over this form, and values are parsed from it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Lines(String);
+pub(crate) struct RecordLines(String);
 
-impl Lines {
+impl RecordLines {
     pub(super) fn headed(header: &str) -> Self {
         Self(format!("{header}\n"))
     }

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::Trust;
 use super::command::{Binding, Glance};
-use super::folder::{COMMANDS, FORMAT, FORMAT_LINE, Place, homeless};
+use super::folder::{COMMANDS, FORMAT, FORMAT_LINE, TrustPlace, homeless};
 use super::hold::expected;
 use super::record::{self, Head, Parts};
 use super::shelf::{MAX_BYTES, MAX_SIGNATURES, REVOKED, Shelf};
@@ -58,7 +58,7 @@ pub(crate) struct Pen {
 impl Pen {
     /// Makes the folder if need be, and waits for other writers.
     pub(crate) fn take(request: &Request) -> Result<Self, TrustError> {
-        let place = Place::of(request)?.ok_or_else(homeless)?;
+        let place = TrustPlace::of(request)?.ok_or_else(homeless)?;
         let failed = |error| TrustError::io(&place.path, error);
         platform::create_folders(&place.path).map_err(failed)?;
         let asked = Instant::now();
