@@ -1,6 +1,6 @@
 // Writes the licences of the code that a platform's binaries carry, into the folder that holds them.
 //
-// usage: node scripts/notices.mjs CROSS_INPUT FOLDER...    (each folder is named after its platform)
+// usage: node scripts/notices.mjs FOLDER...    (each folder is named after its platform)
 
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
@@ -11,7 +11,7 @@ import { basename, dirname, join } from "node:path";
  * @typedef {{ id: string, deps: { pkg: string, dep_kinds: { kind: string | null }[] }[] }} Resolved
  */
 
-const [tools, ...folders] = process.argv.slice(2);
+const folders = process.argv.slice(2);
 const read = (/** @type {string[]} */ ...path) => fs.readFileSync(join(...path), "utf8").trim();
 
 /**
@@ -42,14 +42,15 @@ function notice({ name, version, license, manifest_path }) {
 
 /** @param {string} cpu */
 function glibc(cpu) {
-  const texts = join(tools, `static/env/${cpu}-conda-linux-gnu/sysroot/usr/share/licenses/glibc`);
-  const build = fs.readdirSync(join(tools, "static/env/conda-meta")).find((name) => name.startsWith(`sysroot_linux-${cpu.replace("x86_", "")}-`));
+  const name = cpu === "x86_64" ? "libc6-dev" : "libc6-dev-arm64-cross";
+  const release = execFileSync("dpkg-query", ["--show", "--showformat", "${Version}", `${name}:${cpu === "x86_64" ? "amd64" : "all"}`]);
+  const system = /^PRETTY_NAME="(.*)"/m.exec(read("/etc/os-release"))?.[1];
   return [
     "The GNU C Library (LGPL-2.1-or-later)",
-    `The command carries the library as conda-forge packs it in ${basename(String(build), ".json")}.\n` +
-      "To link it with another, change `input_cross` in scripts/inputs of treeseal's source, and run scripts/pack.",
-    read(texts, "COPYING.LIB"),
-    read(texts, "LICENSES"),
+    `The command carries the library from the package ${name} ${release} of ${system}.\n` +
+      "To link it with another, run scripts/pack in treeseal's source on a system that has that one.",
+    read("/usr/share/doc", name, "copyright"),
+    read("/usr/share/common-licenses/LGPL-2.1"),
   ];
 }
 

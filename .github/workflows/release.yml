@@ -30,6 +30,7 @@ jobs:
       - name: The tag names the version
         if: github.ref_type == 'tag'
         run: test "$GITHUB_REF_NAME" = "v$(node --print 'require("./node/package.json").version')"
+      - run: sudo apt-get update && sudo apt-get install --yes libc6-dev-arm64-cross
       - run: PATH=$RUNNER_TEMP/bin:$PATH scripts/pack
       - uses: actions/upload-artifact@v4
         with:
