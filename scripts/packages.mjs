@@ -1,8 +1,8 @@
 // Lays out the npm packages around binaries that scripts/pack has built, and packs them.
 //
-// usage: node scripts/packages.mjs BUILT OUTPUT PLATFORM...
+// usage: node scripts/packages.mjs BUILT OUTPUT
 //
-// BUILT has a folder for each platform that was built. The platforms are all those of a release.
+// BUILT has a folder for each platform of the release.
 
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
@@ -10,7 +10,8 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 
-const [built, output, ...platforms] = process.argv.slice(2);
+const [built, output] = process.argv.slice(2);
+const platforms = fs.readdirSync(built);
 const checkout = fileURLToPath(new URL("..", import.meta.url));
 const source = JSON.parse(fs.readFileSync(join(checkout, "node/package.json"), "utf8"));
 const { name, version, license, repository } = source;
@@ -43,7 +44,7 @@ function pack(tarball, manifest, files) {
 const optionalDependencies = Object.fromEntries(platforms.map((platform) => [`@${name}/${platform}`, version]));
 pack(`registry/${name}-${version}.tgz`, { ...source, optionalDependencies }, portable);
 
-for (const platform of fs.readdirSync(built)) {
+for (const platform of platforms) {
   const [os, cpu] = platform.split("-");
   // There is no `libc`, as the command runs on musl too. Yarn has to unzip a package that holds a program.
   const only = { os: [os], cpu: [cpu], preferUnplugged: true };

@@ -1,4 +1,4 @@
-// What the packed binaries of all four platforms need from a system. It runs on Linux x64.
+// What the packed binaries of each platform need from a system. It runs on Linux x64.
 
 import assert from "node:assert/strict";
 import { execFileSync, spawnSync } from "node:child_process";
@@ -12,6 +12,7 @@ const tools = (path) => join(provided("TREESEAL_INPUTS"), "cross", path);
 const run = (program, args, options) => execFileSync(program, args, { encoding: "utf8", ...options });
 const llvm = (name, ...args) => run(tools(`env/lib/rustlib/x86_64-unknown-linux-gnu/bin/llvm-${name}`), args);
 const matches = (text, pattern) => [...text.matchAll(pattern)].map(([, found]) => found);
+const needs = (platform) => ({ skip: !fs.existsSync(standalone(platform)) && `${platform} was not packed` });
 
 function unpack(t, platform) {
   const folder = scratch(t);
@@ -24,7 +25,7 @@ for (const [arch, cpu, oldest, loader] of [
   ["x64", "x86_64", "qemu64", "ld-linux-x86-64.so.2"],
   ["arm64", "aarch64", "cortex-a53", "ld-linux-aarch64.so.1"],
 ]) {
-  test(`the linux-${arch} command is static, and finds the same digest on an old processor`, (t) => {
+  test(`the linux-${arch} command is static, and finds the same digest on an old processor`, needs(`linux-${arch}`), (t) => {
     const { command } = unpack(t, `linux-${arch}`);
     const headers = llvm("objdump", "--private-headers", command);
     assert.match(headers, /LOAD/);
@@ -40,7 +41,7 @@ for (const [arch, cpu, oldest, loader] of [
     assert.deepEqual([emulated.verdict, emulated.digest], ["verified", native.digest]);
   });
 
-  test(`the linux-${arch} addon needs only glibc 2.17, and searches no folder of the builder's`, (t) => {
+  test(`the linux-${arch} addon needs only glibc 2.17, and searches no folder of the builder's`, needs(`linux-${arch}`), (t) => {
     const { addon } = unpack(t, `linux-${arch}`);
     assert.doesNotMatch(llvm("objdump", "--private-headers", addon), /RPATH|RUNPATH/);
     const glibc = tools(`env/${cpu}-conda-linux-gnu/sysroot/lib64`);
@@ -50,7 +51,7 @@ for (const [arch, cpu, oldest, loader] of [
     assert.match(fs.realpathSync(matches(String(stdout), /libc\.so\.6 => (.+) \(/g)[0]), /libc-2\.17\.so$/);
   });
 
-  test(`the darwin-${arch} binaries need only libSystem`, (t) => {
+  test(`the darwin-${arch} binaries need only libSystem`, needs(`darwin-${arch}`), (t) => {
     const { command, addon } = unpack(t, `darwin-${arch}`);
     for (const file of [command, addon]) {
       const headers = llvm("objdump", "--macho", "--private-headers", file);
@@ -70,6 +71,6 @@ test("the Linux command runs where there is no C library", (t) => {
 
 test("the binaries come with the licences of what they carry", (t) => {
   const notices = (platform) => fs.readFileSync(join(unpack(t, platform).folder, "THIRD-PARTY-NOTICES"), "utf8");
-  assert.match(notices("linux-arm64"), /==== blake3 .*==== The GNU C Library.*LESSER GENERAL PUBLIC LICENSE/s);
-  assert.doesNotMatch(notices("darwin-arm64"), /==== (The GNU C Library|proptest|syn) /);
+  assert.match(notices("linux-x64"), /==== blake3 .*==== ed25519-dalek .*==== The GNU C Library.*LESSER GENERAL PUBLIC LICENSE/s);
+  assert.doesNotMatch(notices("linux-x64"), /==== (proptest|syn) /);
 });

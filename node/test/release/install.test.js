@@ -1,8 +1,9 @@
 // Installs what scripts/pack has packed, as a user would. It needs only Node, and runs on every platform.
 
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import fs from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { test } from "node:test";
 import { installAcme, write } from "../support/install.js";
 import { newcomer, PACKED, PLATFORM, standalone, version } from "../support/newcomer.js";
@@ -12,16 +13,19 @@ const ACME = ["acme", "--package", "@acme/acme-cli"];
 const VERIFY = `import { verify } from "treeseal"; console.log((await verify(JSON.parse(process.argv[1]))).digest);`;
 const withAddon = (acme) => ["--input-type=module", "--eval", VERIFY, JSON.stringify(acme.request)];
 
-/** The command seals an install, starts it, and refuses it after an edit. */
-async function protects(t, user, treeseal) {
+/** A CLI is approved and protected, starts through its launcher, and is refused after an edit. */
+async function protects(t, user) {
   const acme = installAcme(t);
-  const env = { ...acme.env, PATH: `${acme.bin}:${user.env.PATH}` };
-  await user.ok(treeseal, ["seal", ...ACME, "-o", "acme.seal"], env);
-  const exec = () => user.run(treeseal, ["exec", "--seal", "acme.seal", "acme", "--", "two words"], env);
-  const started = await exec();
-  assert.deepEqual([started.status, acme.starts().length], [0, 1], started.stderr);
+  const env = { ...acme.env, HOME: user.home, PATH: `${user.home}/.local/share/treeseal/bin:${acme.bin}:${user.env.PATH}` };
+  const published = join(user.home, "acme.tgz");
+  execFileSync("tar", ["-czf", published, "-C", dirname(acme.root), basename(acme.root)], { env: { ...process.env, COPYFILE_DISABLE: "1" } });
+  await user.ok("treeseal", ["approve", ...ACME, "--tarball", published], env);
+  await user.ok("treeseal", ["protect"], env);
+
+  await user.ok("acme", [], env);
+  assert.equal(acme.starts().length, 1);
   acme.editOneByte();
-  assert.deepEqual([(await exec()).status, acme.starts().length], [126, 1]);
+  assert.deepEqual([(await user.run("acme", [], env)).status, acme.starts().length], [126, 1]);
 }
 
 for (const [kind, wanted] of [["the release", "treeseal"], ["the tarball for this machine", standalone(PLATFORM)]]) {
@@ -29,7 +33,7 @@ for (const [kind, wanted] of [["the release", "treeseal"], ["the tarball for thi
     const user = await newcomer(t);
     await user.ok("npm", ["install", "--global", wanted]);
     assert.equal(await user.ok("treeseal", ["--version"], { PATH: join(user.prefix, "bin") }), `treeseal ${version}`);
-    await protects(t, user, "treeseal");
+    await protects(t, user);
 
     const tarballs = user.registry.requests.filter((path) => path.endsWith(".tgz")).map((path) => path.split("/-/")[0]);
     if (wanted === "treeseal") assert.deepEqual(tarballs.sort(), [`/@treeseal/${PLATFORM}`, "/treeseal"]);
