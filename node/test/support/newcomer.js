@@ -22,7 +22,8 @@ export async function newcomer(t) {
   fs.mkdirSync(tools);
   for (const name of ["node", "npm", "npx"]) fs.symlinkSync(join(dirname(process.execPath), name), join(tools, name));
   for (const name of ["sh", "sed", "dirname", "uname"]) fs.symlinkSync([`/usr/bin/${name}`, `/bin/${name}`].find(fs.existsSync), join(tools, name));
-  const env = { HOME: home, TMPDIR: scratch(t), PATH: `${prefix}/bin:${tools}` };
+  // As root, yarn keeps its cache outside the home.
+  const env = { HOME: home, TMPDIR: scratch(t), PATH: `${prefix}/bin:${tools}`, YARN_CACHE_FOLDER: join(home, "yarn") };
 
   const run = (program, args, more) =>
     new Promise((resolve) => {
