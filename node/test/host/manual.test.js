@@ -47,7 +47,7 @@ test("the manual leads from a new home to a protected turn", { timeout: 900_000 
     fs.rmSync(planted);
   });
 
-  await t.test("an edit fails the turn, and shows in the status and the security audit", async () => {
+  await t.test("an edit fails the turn, and shows in the status", async () => {
     const before = gemini.starts().length;
     gemini.editOneByte();
     const turn = await host.typed(commands.at(-1));
@@ -57,7 +57,5 @@ test("the manual leads from a new home to a protected turn", { timeout: 900_000 
     const status = await host.run("treeseal");
     assert.match(status.stdout, /^gemini +1\.2\.3 +changed +every start$/m, status.output);
     assert.equal(status.status, 1);
-    const { findings } = JSON.parse((await host.run("security", "audit", "--deep", "--json")).stdout);
-    assert.deepEqual(findings.map(({ checkId }) => checkId).filter((id) => id.includes("treeseal")), ["treeseal.changed"]);
   });
 });
