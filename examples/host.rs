@@ -17,7 +17,7 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
     match treeseal::verify(&request) {
         Ok(verified) => {
             println!("verified as {}", verified.fingerprint());
-            let status = verified.handoff()?.command().arg("--version").status()?;
+            let status = verified.handoff()?.command_with(["--version"])?.status()?;
             Ok(ExitCode::from(u8::from(!status.success())))
         }
         Err(refusal) => {

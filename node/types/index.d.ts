@@ -24,6 +24,10 @@ export interface Options {
   profile?: "openclaw";
   /** Folders that the load guard admits although they are not hashed. */
   allowLoad?: readonly string[];
+  /** Folders that are hashed with the install, and that the load guard admits. */
+  cover?: readonly string[];
+  /** Variables that the handoff keeps whole, although they can load code. */
+  keepEnv?: readonly string[];
   limits?: { maxFiles?: number; maxBytes?: number };
 }
 
@@ -67,7 +71,8 @@ export interface Package {
   version: string | null;
   path: string;
   /** Equal for the same release, whichever installer it came from. */
-  packageDigest: Digest;
+  /** Absent for the owner of a native command, of which only that one file is hashed. */
+  packageDigest?: Digest;
   installScripts?: Record<string, string>;
   /** The licence that its manifest states. */
   license?: string;
@@ -101,7 +106,11 @@ export interface SealChanges {
 interface Description {
   schema: 1;
   command: string;
-  kind?: "package-tree" | "native";
+  kind?: "package-tree" | "native" | "folder";
+  /** Set for a native command that lies in no package. */
+  matchedByNameOnly?: true;
+  /** The real folders that are hashed although no dependency leads to them. */
+  folders?: string[];
   declaration?: RuntimeArtifact;
   fileCount: number;
   totalBytes: number;
@@ -134,7 +143,7 @@ interface Description {
 
 export interface VerifiedReport extends Description {
   verdict: "verified";
-  kind: "package-tree" | "native";
+  kind: "package-tree" | "native" | "folder";
   declaration: RuntimeArtifact;
   /** Equal when the install is the same, wherever it stands. */
   digest: Digest;
