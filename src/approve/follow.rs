@@ -8,7 +8,7 @@ use semver::Version;
 
 use super::review::Review;
 use super::{Approve, study, unattended};
-use crate::compare::Install;
+use crate::compare::{Install, Status};
 use crate::examine::Examination;
 use crate::model::approval::Approval;
 use crate::model::code::Code;
@@ -78,8 +78,13 @@ fn attempt(
     let mut review =
         study::study(&request, &how, study::Reviewer::Nobody).map_err(|error| error.to_string())?;
     if review.verdict != Verdict::Verified {
+        let mut packages = review.comparison.iter().flat_map(|comparison| &comparison.packages);
+        let why = match packages.any(|package| package.status == Status::Uncompared) {
+            true => "it was not all fetched, with the registry and proxy of `~/.npmrc`",
+            false => "it could not be shown to be what its publisher released",
+        };
         *differences = review.findings;
-        return Err("it could not be shown to be what its publisher released".into());
+        return Err(why.into());
     }
     if review.version != seeming
         || review.report.declaration.as_ref().is_none_or(|it| it.package_name != package)

@@ -26,6 +26,10 @@ pub(super) struct PendingApproval {
     pub binding: Option<(String, Binding)>,
     pub sign: Option<PathBuf>,
     pub is_settled: bool,
+    /// Whether the review said that the release is revoked.
+    pub lifts_revocation: bool,
+    /// The same, of the runtime.
+    pub lifts_runtimes_revocation: bool,
 }
 
 impl PendingApproval {
@@ -66,11 +70,20 @@ impl PendingApproval {
         let pen = Pen::take(request)?;
         check(&pen.trust)?;
         of_runtime.iter().chain([&of_release]).try_for_each(|it| require_counting(&pen.trust, it))?;
+        let shelf = pen.trust.releases(&release.declaration.package_name)?;
+        let runtimes = pen.trust.runtimes()?;
+        let is_revoked = |runtime: &ApprovedRuntime| runtimes.is_revoked(runtime.version.as_deref());
+        if (!self.lifts_revocation && shelf.is_revoked(release.version.as_deref()))
+            || (!self.lifts_runtimes_revocation && runtime.as_ref().is_some_and(is_revoked))
+        {
+            return Err(TrustError::new(
+                "nothing was recorded: it or its runtime was revoked since the review",
+            ));
+        }
         // Each step leaves a sound folder: a package is held only once its runtime is approved.
         if let (Some(runtime), Some((_, signature))) = (&runtime, &of_runtime) {
-            pen.approve(&pen.trust.runtimes()?, runtime, "", signature.as_deref())?;
+            pen.approve(&runtimes, runtime, "", signature.as_deref())?;
         }
-        let shelf = pen.trust.releases(&release.declaration.package_name)?;
         pen.approve(&shelf, &release, &text, of_release.1.as_deref())?;
         binding.iter().try_for_each(|(name, binding)| pen.bind(name, binding))?;
         let file = pen.trust.folder.path(&format!("{}/{}", shelf.inner, release.label().file()));

@@ -124,6 +124,8 @@ pub(super) fn study(request: &Request, how: &Approve, reviewer: Reviewer) -> Res
             binding,
             sign: how.sign.clone(),
             is_settled,
+            lifts_revocation: review.was_revoked,
+            lifts_runtimes_revocation: review.runtime.as_ref().is_some_and(|it| it.was_revoked),
         }));
     }
     Ok(review)

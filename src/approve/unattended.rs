@@ -1,7 +1,7 @@
 //! The `npm` that a start asks what was published.
 //!
 //! An approval outlasts the start that records it, and that start's variables may be an open project's:
-//! `npm run` exports the project's `.npmrc`. So they choose no registry, configuration or code.
+//! `npm run` exports the project's `.npmrc`. So they choose no registry, proxy, configuration or code.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -12,9 +12,6 @@ use crate::compare::{Install, Npm};
 use crate::model::request::Request;
 use crate::{platform, tools, trust};
 
-/// A proxy cannot speak for a registry, as no variable that adds a certificate is kept.
-const KEPT: [&str; 4] = ["HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy"];
-
 pub(super) fn npm(install: &Install) -> io::Result<Npm> {
     let request = install.verified().request();
     let home = home(request).ok_or_else(|| io::Error::other("this user's home folder is not known"))?;
@@ -22,7 +19,7 @@ pub(super) fn npm(install: &Install) -> io::Result<Npm> {
     let settings = fs::read(home.join(".npmrc")).unwrap_or_default();
     let settings = String::from_utf8_lossy(&settings);
     let named = settings.split("${").skip(1).filter_map(|rest| rest.split(['}', '?']).next());
-    let kept = KEPT.into_iter().chain(named).filter_map(|name| Some((name, request.var(name)?.into())));
+    let kept = named.filter_map(|name| Some((name, request.var(name)?.into())));
     let mut env: BTreeMap<&str, OsString> = kept.collect();
 
     // A working folder at or above the home folder is no project.

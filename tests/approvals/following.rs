@@ -160,6 +160,7 @@ fn a_starts_variables_choose_no_registry() {
     world.env.insert("XDG_CONFIG_HOME".into(), world.text("home/.config"));
     for (name, value) in [
         ("npm_config_registry", projects.url.clone()),
+        ("HTTPS_PROXY", projects.url.clone()),
         ("NPM_CONFIG_USERCONFIG", world.text(settings)),
         ("NODE_OPTIONS", format!("--require={}", hook.display())),
     ] {

@@ -324,3 +324,12 @@ fn an_accepted_path_does_not_admit_other_bytes() {
     world.write(root("lib/a.js"), "edited again");
     assert_eq!(try_approve(&world, &[]).status, Some(1));
 }
+
+#[test]
+fn a_revocation_that_the_review_did_not_show_is_not_lifted() {
+    let world = approved();
+    let mut review = treeseal::approve::review(&world.request(), &Default::default()).unwrap();
+    assert_eq!(world.run(&["revoke", "acme"]).status, Some(0));
+    assert!(review.record().unwrap_err().to_string().contains("revoked since the review"));
+    assert_eq!(acme(&world), CHANGED);
+}
