@@ -10,7 +10,9 @@ use std::{env, fs, io};
 
 use crate::compare::{Install, Npm};
 use crate::model::request::Request;
-use crate::{platform, tools, trust};
+use crate::platform::listed_home;
+use crate::tools;
+use crate::trust::folder;
 
 pub(super) fn npm(install: &Install) -> io::Result<Npm> {
     let request = install.verified().request();
@@ -32,7 +34,7 @@ pub(super) fn npm(install: &Install) -> io::Result<Npm> {
 
 /// `HOME` is believed where the approvals are in it. Otherwise it would choose the `.npmrc` alone.
 fn home(request: &Request) -> Option<PathBuf> {
-    let folder = trust::folder(request).ok()?;
+    let approvals = folder(request).ok()?;
     let given = request.var("HOME").map(PathBuf::from);
-    given.filter(|home| home.is_absolute() && folder.starts_with(home)).or_else(platform::listed_home)
+    given.filter(|home| home.is_absolute() && approvals.starts_with(home)).or_else(listed_home)
 }
