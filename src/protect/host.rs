@@ -14,7 +14,7 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use super::launcher::{Launcher, NODE, Script};
-use super::write::{ProtectError, Writer, prepare_folder};
+use super::write::{ProtectError, Writer, approved_names, prepare_folder};
 use crate::fs::Trail;
 use crate::model::declaration::Declaration;
 use crate::model::finding::Findings;
@@ -98,23 +98,21 @@ impl Writer<'_> {
         here.trust.clone_from(&plan.trust);
         here.starts_itself = true;
         let trust = trust::folder(&here);
-        let approved = if plan.approved { trust::commands(&here)? } else { Vec::new() };
+        let approved = if plan.approved { approved_names(&here)? } else { Vec::new() };
         // A turn may have another HOME, so the trust folder is fixed now.
         let pinned = plan.trust.clone().or(trust.clone().ok().filter(|folder| folder.exists()));
 
-        let unlisted =
-            approved.iter().filter(|it| plan.commands.iter().all(|terms| terms.command != it.name));
-        let unlisted: Vec<_> =
-            unlisted.map(|it| Terms { command: it.name.clone(), ..Terms::default() }).collect();
+        let unlisted = approved.iter().filter(|it| plan.commands.iter().all(|terms| terms.command != **it));
+        let unlisted: Vec<_> = unlisted.map(|it| Terms { command: it.clone(), ..Terms::default() }).collect();
         prepare_folder(base)?;
         let mut placed = Vec::new();
         for Terms { command, runtime_artifact, seal, signers, options } in
             plan.commands.iter().cloned().chain(unlisted)
         {
             let name = path::basename(&command);
-            let approval = approved.iter().find(|it| it.name == command);
+            let is_approved = approved.contains(&command);
             let mut launcher = Launcher {
-                require_approval: approval.is_some(),
+                require_approval: is_approved,
                 for_host: true,
                 declaration: runtime_artifact,
                 seal,
@@ -124,7 +122,9 @@ impl Writer<'_> {
             };
             // The host does not verify a harness's command, nor could it one that the approval redirects.
             let harness = plan.harnesses.get(name);
-            let as_script = harness.is_none() && approval.is_none_or(|it| it.program.is_none());
+            let request = Request { command: command.clone(), ..here.clone() };
+            let is_redirected = is_approved && trust::command::redirected(&request).command != command;
+            let as_script = harness.is_none() && !is_redirected;
             let mut own = self.place_one(launcher.clone(), as_script, base, &here)?;
             match harness {
                 Some(program) if program != name && *program != command => {
@@ -166,7 +166,10 @@ impl Writer<'_> {
         prepare_folder(&folder)?;
         mark_used(&folder);
 
-        let start = folder.join(name);
+        // The folder goes into PATH, where a command that was given by its path must not take over its name.
+        let holder = if command.contains('/') { folder.join("by-path") } else { folder.clone() };
+        prepare_folder(&holder)?;
+        let start = holder.join(name);
         let (route, file, target) = match script {
             Some(script) => {
                 launcher.label.command = NODE.to_owned();

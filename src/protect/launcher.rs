@@ -6,6 +6,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::model::declaration::Declaration;
@@ -19,6 +20,9 @@ use crate::verify::Refusal;
 use crate::{Handoff, Start, Started, platform};
 
 pub(super) const NODE: &str = "node";
+const TREESEAL: &str = "treeseal";
+/// The names that cannot have a launcher, as the other commands need them.
+pub(super) const RESERVED: [&str; 2] = [NODE, TREESEAL];
 
 /// The settings that a launcher carries.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -26,6 +30,9 @@ pub(super) const NODE: &str = "node";
 pub struct Launcher {
     #[serde(flatten)]
     pub(super) label: Label,
+    /// Whether `--trust` chose the folder, which a renewal then keeps.
+    #[serde(default)]
+    pub(super) trust_is_named: bool,
     pub(super) require_approval: bool,
     pub(super) for_host: bool,
     pub(super) declaration: Option<Declaration>,
@@ -41,8 +48,19 @@ pub struct Launcher {
 pub(super) struct Script {
     /// The command, as `PATH` had it.
     pub command: String,
-    /// The link to it that stands beside the launcher.
+    /// The link to it in the launcher's folder.
     pub link: PathBuf,
+}
+
+/// What a launcher has to do with one start.
+#[derive(Debug)]
+pub enum Duty {
+    /// Verify the command, whose own arguments follow this many.
+    Judge(usize),
+    /// Become this other launcher, whose script it is.
+    HandOver(PathBuf),
+    /// Nothing: `node` was given a program that is not protected.
+    StepAside,
 }
 
 /// Why a launcher does not start its command.
@@ -63,6 +81,7 @@ impl Launcher {
         let written_by = env!("CARGO_PKG_VERSION").to_owned();
         Self {
             label: Label { written_by, command: command.to_owned(), trust, monitor },
+            trust_is_named: false,
             require_approval: true,
             for_host: false,
             declaration: None,
@@ -76,13 +95,17 @@ impl Launcher {
     /// The running program's settings, if it is a launcher.
     ///
     /// # Errors
-    /// If it is one, and they are damaged.
-    pub fn running() -> io::Result<Option<Self>> {
-        platform::own_program().and_then(File::open).map_or(Ok(None), |file| Self::read(&file))
-    }
-
-    fn read(file: &File) -> io::Result<Option<Self>> {
-        Ok(launcher::settings(file)?.map(|settings| serde_json::from_slice(&settings)).transpose()?)
+    /// If they are damaged. Also if the program cannot read itself and was not started as treeseal,
+    /// as it would otherwise take a command's arguments for treeseal's.
+    pub fn running(argv0: &OsStr) -> io::Result<Option<Self>> {
+        let name = Path::new(argv0).file_name().unwrap_or_default();
+        match platform::own_program().and_then(File::open) {
+            Ok(file) => read(&file),
+            Err(_) if name.as_encoded_bytes().starts_with(TREESEAL.as_bytes()) => Ok(None),
+            Err(error) => {
+                Err(io::Error::other(format!("{error}. It must be readable, and on Linux needs /proc")))
+            }
+        }
     }
 
     /// The command that it verifies.
@@ -95,23 +118,31 @@ impl Launcher {
         self.label.monitor
     }
 
-    /// The launcher that is to judge a start, and how many of the arguments are not the command's own.
-    ///
-    /// There is none when `node` runs any other program than a protected script. Each script has a
-    /// `node` of its own in `PATH`, and the first answers for them all.
-    pub fn responsible(&self, first_argument: Option<&OsStr>, path: Option<&OsStr>) -> Option<(Self, usize)> {
-        if self.script.is_none() {
-            return Some((self.clone(), 0));
+    /// Each protected script has a `node` of its own in `PATH`, and the first finds the right one.
+    pub fn duty(&self, first_argument: Option<&OsStr>, path: Option<&OsStr>) -> Duty {
+        /// All that is read of the others, which another release may have written.
+        #[derive(Deserialize)]
+        struct Claim {
+            script: Script,
         }
-        let given = Path::new(first_argument?);
+
+        let Some(script) = &self.script else { return Duty::Judge(0) };
+        let Some(given) = first_argument.map(Path::new) else { return Duty::StepAside };
         let real = given.canonicalize().ok();
-        let claims = |launcher: &Self| {
-            launcher.script.as_ref().is_some_and(|Script { command, link }| {
-                given == link || real.is_some() && Path::new(command).canonicalize().ok() == real
-            })
+        let is_given = |Script { command, link }: &Script| {
+            given == link || real.is_some() && Path::new(command).canonicalize().ok() == real
         };
-        let others = candidates(NODE, path).map_while(|node| Self::read(&File::open(node).ok()?).ok()?);
-        std::iter::once(self.clone()).chain(others).find(claims).map(|launcher| (launcher, 1))
+        if is_given(script) {
+            return Duty::Judge(1);
+        }
+        let mut others = candidates(NODE, path).take_while(|node| launcher::is_marked(node));
+        let other = others.find(|node| read_at(node).is_some_and(|Claim { script }| is_given(&script)));
+        other.map_or(Duty::StepAside, Duty::HandOver)
+    }
+
+    /// Becomes another launcher. It returns only on failure.
+    pub fn hand_over(other: &Path, args: &[OsString]) -> io::Error {
+        platform::become_program(Command::new(other).args(args))
     }
 
     /// Verifies the command on this launcher's terms, in the environment and folder of `here`.
@@ -167,6 +198,15 @@ impl Launcher {
         }
         Some(command)
     }
+}
+
+fn read<T: DeserializeOwned>(file: &File) -> io::Result<Option<T>> {
+    Ok(launcher::settings(file)?.map(|settings| serde_json::from_slice(&settings)).transpose()?)
+}
+
+/// Some or all of the settings of the launcher at a path, if there is one and it has them.
+pub(super) fn read_at<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    read(&File::open(path).ok()?).ok()?
 }
 
 /// The files that a shell would try for a name, in order.

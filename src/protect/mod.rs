@@ -20,7 +20,7 @@ mod reply;
 mod write;
 
 pub use host::{Placed, Placement, Plan, Route};
-pub use launcher::{Denial, Launcher};
+pub use launcher::{Denial, Duty, Launcher};
 pub use log::log_start;
 pub use protection::Protection;
 pub use reply::fail_turn;

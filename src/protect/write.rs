@@ -4,13 +4,14 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::launcher::{Launcher, NODE};
+use super::launcher::{Launcher, RESERVED, read_at};
 use crate::fs::{Trail, Writers};
 use crate::model::digest::Digest;
 use crate::model::finding::{Finding, Findings};
 use crate::model::request::Request;
 use crate::model::text::printable;
 use crate::resolve::launcher;
+use crate::trust::Trust;
 use crate::{platform, trust};
 
 /// Why launchers could not be written or removed. It is safe to show.
@@ -44,8 +45,8 @@ impl From<Finding> for ProtectError {
 pub struct Written {
     /// The command that it stands before.
     pub command: String,
-    /// Whether the trust folder has that command. If not, the launcher refuses it.
-    pub approved: bool,
+    /// How to approve it, if the trust folder lacks it. Until then the launcher refuses it.
+    pub remedy: Option<String>,
 }
 
 /// Writes copies of the running program, which must be the `treeseal` command.
@@ -71,7 +72,8 @@ impl<'a> Writer<'a> {
     }
 
     /// Writes a launcher for each command into an absolute folder. With no command, it writes one for
-    /// each that is approved, and renews those that the folder has.
+    /// each that is approved, and renews those that the folder has. A launcher keeps a trust folder
+    /// that was named for it, unless another is named.
     ///
     /// # Errors
     /// If a name is taken by another file, and then nothing is written; or if writing fails.
@@ -82,9 +84,8 @@ impl<'a> Writer<'a> {
         monitor: bool,
     ) -> Result<Vec<Written>, ProtectError> {
         let trust = trust::folder(self.here)?;
-        let approved: Vec<_> = trust::commands(self.here)?.into_iter().map(|command| command.name).collect();
         let mut commands = if commands.is_empty() {
-            [approved.clone(), launchers_in(folder)?].concat()
+            [approved_names(self.here)?, launchers_in(folder)?].concat()
         } else {
             commands.to_vec()
         };
@@ -100,7 +101,7 @@ impl<'a> Writer<'a> {
             ));
         }
         for command in &commands {
-            if [NODE, "treeseal"].contains(&command.as_str()) {
+            if RESERVED.contains(&command.as_str()) {
                 return Err(ProtectError::new(
                     command,
                     "cannot have a launcher, as the other commands need it",
@@ -111,10 +112,21 @@ impl<'a> Writer<'a> {
 
         prepare_folder(folder)?;
         let write = |command: String| {
-            let digest =
-                self.write(&folder.join(&command), &Launcher::new(&command, Some(trust.clone()), monitor))?;
-            self.note(&digest)?;
-            Ok(Written { approved: approved.contains(&command), command })
+            let path = folder.join(&command);
+            let kept =
+                read_at(&path).filter(|old: &Launcher| old.trust_is_named).and_then(|old| old.label.trust);
+            let request = Request {
+                command: command.clone(),
+                trust: self.here.trust.clone().or(kept),
+                ..self.here.clone()
+            };
+            let launcher = Launcher {
+                trust_is_named: request.trust.is_some(),
+                ..Launcher::new(&command, Some(trust::folder(&request)?), monitor)
+            };
+            let is_approved = approved_names(&request)?.contains(&command);
+            self.note(&self.write(&path, &launcher)?)?;
+            Ok(Written { command, remedy: (!is_approved).then(|| trust::approve_line(&request, None, "")) })
         };
         commands.into_iter().map(write).collect()
     }
@@ -151,6 +163,12 @@ impl<'a> Writer<'a> {
             .and_then(|()| platform::open_to_append(&receipt));
         note.map(drop).map_err(ProtectError::at(&receipt))
     }
+}
+
+/// The approved commands that can have a launcher. Damage to one's approval is for its launcher to refuse.
+pub(super) fn approved_names(here: &Request) -> Result<Vec<String>, Finding> {
+    let names = Trust::of(here)?.map(|trust| trust.command_names()).transpose()?;
+    Ok(names.into_iter().flatten().filter(|name| !RESERVED.contains(&name.as_str())).collect())
 }
 
 /// Makes a folder that `PATH` can name, and in which no other user can replace a launcher.

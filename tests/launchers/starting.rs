@@ -131,3 +131,14 @@ fn an_approval_leads_past_a_distributions_wrapper() {
     world.put_first(LAUNCHERS);
     world.typed("acme").printed("ran\n");
 }
+
+#[test]
+#[ignore = "needs user namespaces"]
+fn without_proc_a_launcher_does_not_answer_as_treeseal() {
+    let world = World::protected(RAN);
+    let [unshare, mount] = ["unshare", "mount"].map(crate::common::which);
+    let (unshare, mount) = (unshare.display(), mount.display());
+    let ran =
+        world.typed(&format!("{unshare} -rm /bin/sh -c '{mount} -t tmpfs none /proc && acme --version'"));
+    assert!(ran.status == Some(125) && ran.stderr.contains("needs /proc"), "{ran:#?}");
+}

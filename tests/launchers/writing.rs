@@ -3,6 +3,8 @@
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 
+use serde_json::json;
+
 use crate::LAUNCHERS;
 use crate::common::World;
 
@@ -69,4 +71,35 @@ fn removal_takes_only_launchers() {
     assert_eq!(names(&world, LAUNCHERS), ["mine"]);
     world.edit();
     world.typed("acme").printed("ran\n");
+}
+
+#[test]
+fn a_renewal_keeps_a_trust_folder_that_was_named() {
+    let mut world = World::running("console.log('ran')");
+    world.approve("acme", &["--trust", "team"]);
+    world.succeeds(&["protect", "--trust", "team"]);
+    world.edit();
+    world.approve("acme", &[]);
+    world.put_first(LAUNCHERS);
+    world.succeeds(&["protect"]);
+    world.typed("acme").was_refused("seal-mismatch");
+
+    world.succeeds(&["protect", "--trust", "home/.config/treeseal"]);
+    world.typed("acme").printed("ran\n");
+}
+
+#[test]
+fn one_odd_approval_costs_no_other_command_its_launcher() {
+    let mut world = World::running("console.log('ran')");
+    world.approve("acme", &[]);
+    world.write("home/.config/treeseal/commands/damaged", "junk");
+    for name in ["node", "treeseal"] {
+        world.write(format!("home/.config/treeseal/commands/{name}"), format!("package \"{name}\"\n"));
+    }
+    world.succeeds(&["protect"]);
+    assert_eq!(names(&world, LAUNCHERS), ["acme", "damaged"]);
+    assert_eq!(world.place(&json!({ "approved": true })).len(), 2);
+    world.put_first(LAUNCHERS);
+    world.typed("acme").printed("ran\n");
+    world.typed("damaged").was_refused("damaged-approval");
 }

@@ -6,7 +6,7 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use treeseal::protect::{Denial, Launcher, fail_turn, log_start};
+use treeseal::protect::{Denial, Duty, Launcher, fail_turn, log_start};
 use treeseal::text::printable;
 use treeseal::{Report, Request};
 
@@ -17,25 +17,26 @@ use crate::output::Document;
 /// As a shell exits when it finds no such command.
 const NOT_FOUND: u8 = 127;
 
-pub fn run(own: &Launcher) -> Outcome {
+pub fn run(launcher: &Launcher) -> Outcome {
     let mut args = std::env::args_os();
     let (argv0, args) = (args.next().unwrap_or_default(), Vec::from_iter(args));
     let path = std::env::var_os("PATH");
-    if let Some((launcher, skipped)) = own.responsible(args.first().map(OsString::as_os_str), path.as_deref())
-    {
-        let outcome = enforce(&launcher, &args[skipped..]);
-        if !launcher.monitors() {
-            return outcome;
+    let error = match launcher.duty(args.first().map(OsString::as_os_str), path.as_deref()) {
+        Duty::Judge(skipped) => {
+            let outcome = enforce(launcher, &args[skipped..]);
+            if !launcher.monitors() {
+                return outcome;
+            }
+            if let Err(failure) = outcome {
+                say(format_args!("{failure}"));
+            }
+            let command = printable(launcher.command());
+            say(format_args!("starting {command} unchecked, as its launcher only monitors"));
+            launcher.step_aside(&argv0, &args, path.as_deref())
         }
-        if let Err(failure) = outcome {
-            say(format_args!("{failure}"));
-        }
-        say(format_args!(
-            "starting {} unchecked, as its launcher only monitors",
-            printable(launcher.command())
-        ));
-    }
-    let error = own.step_aside(&argv0, &args, path.as_deref());
+        Duty::HandOver(other) => Launcher::hand_over(&other, &args),
+        Duty::StepAside => launcher.step_aside(&argv0, &args, path.as_deref()),
+    };
     say(format_args!("{} cannot be started: {error}", printable(&argv0.to_string_lossy())));
     Ok(ExitCode::from(if error.kind() == io::ErrorKind::NotFound { NOT_FOUND } else { exec::REFUSED }))
 }

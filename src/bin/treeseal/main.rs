@@ -53,8 +53,9 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    if let Some(launcher) = Launcher::running().transpose() {
-        let launcher = launcher.map_err(|error| Failure::new(format!("this launcher is damaged: {error}")));
+    if let Some(launcher) = Launcher::running(&std::env::args_os().next().unwrap_or_default()).transpose() {
+        let launcher = launcher
+            .map_err(|error| Failure::new(format!("this launcher cannot read its settings: {error}")));
         return status_of(launcher.and_then(|launcher| launcher::run(&launcher)), EXEC_ERROR);
     }
     let own_error =

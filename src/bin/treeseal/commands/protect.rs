@@ -75,14 +75,10 @@ fn write_removed(out: &mut dyn Write, names: &[String], folder: &Path) -> io::Re
 
 fn write_written(out: &mut dyn Write, written: &[Written], folder: &Path, monitor: bool) -> io::Result<()> {
     let verb = if monitor { paint(NOTICE, "monitoring") } else { paint(GOOD, "protected") };
-    for Written { command, approved, .. } in written {
+    for Written { command, remedy, .. } in written {
         write!(out, "{verb} {}", paint(STRONG, printable(command)))?;
-        if !approved {
-            write!(
-                out,
-                ", which is not approved yet: run `treeseal approve {}`",
-                printable(&shell_word(command))
-            )?;
+        if let Some(remedy) = remedy {
+            write!(out, ", which is not approved yet: {}", printable(remedy))?;
         }
         writeln!(out)?;
     }
