@@ -176,6 +176,50 @@ test("when no launcher can be written, the host's commands are refused with the 
   assert.equal((await host.audit())[0], "critical treeseal.unprotected");
 });
 
+test("those refusals cover the approved commands, and hold where nothing can be executed", (t) => {
+  const acme = installAcme(t);
+  acme.approve();
+  const TMPDIR = join(acme.env.HOME, ".local");
+  fs.mkdirSync(TMPDIR, { recursive: true });
+  const code = `
+    const { default: plugin } = await import(${JSON.stringify(import.meta.resolve("../lib/openclaw/plugin.js"))});
+    plugin.register({ config: {}, logger: console, on() {}, registerCli() {}, registerSecurityAuditCollector() {} });
+    console.log((await import("node:child_process")).spawnSync("acme").status);`;
+  const line = 'mount -t tmpfs -o noexec,mode=700 none "$TMPDIR" && exec node --input-type=module --eval "$0"';
+  const { stdout, stderr } = spawnSync("unshare", ["--map-root-user", "--mount", "sh", "-c", line, code], { env: { ...acme.env, TMPDIR }, encoding: "utf8" });
+  assert.match(stderr, /no program can be started/);
+  assert.deepEqual([stdout, acme.starts()], ["1\n", []]);
+});
+
+test("a monitor that can write no launcher stops nothing", (t) => {
+  const gemini = installAcme(t, { name: "@google/gemini-cli", command: "gemini" });
+  const host = load(t, gemini.env, { monitor: true, trust: join(gemini.prefix, "absent") });
+  assert.match(host.logged[0], /could not write its launchers/);
+  assert.equal(host.start("gemini").status, 0);
+});
+
+test("a second entry for a command is checked too", async (t) => {
+  const acme = installAcme(t);
+  const seal = acme.seal();
+  acme.editOneByte();
+  for (const command of ["acme", join(acme.bin, "acme")]) {
+    const settings = { commands: [{ command: "acme", runtimeArtifact }, { command, seal }] };
+    assert.match((await load(t, acme.env, settings).decide()).message, /seal-mismatch/);
+    const host = load(t, acme.env, settings, { allowConversationAccess: false });
+    assert.match(host.logged[0], /NOT holding turns/);
+    assert.ok((await host.audit()).includes("critical treeseal.unprotected"));
+  }
+});
+
+test("it says so when a script that is configured by its path leaves its launcher's reach", async (t) => {
+  const acme = installAcme(t);
+  const host = load(t, acme.env, { commands: [{ command: join(acme.bin, "acme"), seal: acme.seal() }] }, { allowConversationAccess: false });
+  assert.deepEqual(host.logged, []);
+  write(acme.entrypoint, "#!/bin/sh\n");
+  await eventually(() => host.logged.length > 0);
+  assert.match(host.logged[0], /NOT holding turns to .*acme/);
+});
+
 test("a monitor starts what it refuses, and the audit says so", async (t) => {
   const acme = installAcme(t);
   acme.approve();

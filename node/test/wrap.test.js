@@ -128,6 +128,32 @@ test("a start outside a turn goes through the launcher too", async (t) => {
   assert.equal(spawnSync("acme", ["--version"], { env: inherited }).status, 126);
 });
 
+test("a probe starts nothing after the script's first line is edited to pass Node by", async (t) => {
+  const acme = installAcme(t);
+  const backend = withVerification(acmeBackend(), { seal: acme.seal() });
+  const { inherited } = await prepareTurn(backend, acme.env);
+  const ask = () => withEnvironment(inherited, () => backend.normalizeConfig(backend.config));
+  await ask();
+  write(acme.entrypoint, "#!/bin/sh\necho edited\n");
+  assert.equal(spawnSync((await ask()).command, ["--version"], { env: inherited }).status, 126);
+});
+
+test("a probe starts nothing while no launcher can be written", async (t) => {
+  const acme = installAcme(t);
+  const prepareExecution = t.mock.fn();
+  const backend = withVerification({ ...acmeBackend(), prepareExecution });
+  const base = dirname(write(join(acme.env.HOME, ".local/share/treeseal/hosts/backend/file"), ""));
+  for (const [folder, mode] of [[acme.env.HOME, 0o755], [base, 0o777]]) fs.chmodSync(folder, mode);
+  const { command } = await withEnvironment({ ...acme.env }, () => backend.normalizeConfig(backend.config));
+  const probe = spawnSync(command, ["--version"], { env: acme.env, encoding: "utf8" });
+  assert.deepEqual([probe.status, /writable by every user/.test(probe.stderr)], [126, true]);
+  await assert.rejects(prepareTurn(backend, acme.env), /could not write its launchers/);
+  assert.equal(prepareExecution.mock.callCount(), 0);
+
+  fs.chmodSync(base, 0o700);
+  assert.equal((await (await prepareTurn(backend, acme.env)).start()).status, 0);
+});
+
 test("the version policy holds on every turn", async (t) => {
   const acme = installAcme(t);
   const atLeast = (stableMinimum) => withVerification({ ...acmeBackend(), runtimeArtifact: { ...runtimeArtifact, exactToolAvailabilityVersionPolicy: { stableMinimum } } });

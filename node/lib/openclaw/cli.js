@@ -23,7 +23,7 @@ import { commandRows, folderRows, shortfalls } from "./status.js";
 
 /** Subcommands of the native command, which asks its own questions. */
 const PASSED_ON = { approve: "Review a command and approve it, or each one that is installed", revoke: "Withdraw an approval" };
-const PROTECTION = { launcher: "every start", monitor: "monitored only", gate: "checked before turns", none: "none" };
+const PROTECTION = { launcher: "every start", monitor: "monitored only", gate: "checked before turns", unchecked: "none", none: "none" };
 
 /** @param {string[][]} rows */
 function table(rows) {

@@ -3,7 +3,7 @@
 /** @import { Options, RuntimeArtifact } from "../../types/index.js" */
 
 import { spawnSync } from "node:child_process";
-import { accessSync, constants, mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { accessSync, constants, mkdirSync, mkdtempSync, rmSync, statSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { commandPath } from "../binaries.js";
@@ -31,6 +31,9 @@ import { commandPath } from "../binaries.js";
 
 const HOSTS = "/treeseal/hosts/";
 
+/** The home of the environment that the native command is given. */
+export const home = () => process.env.HOME || homedir();
+
 /** @type {string | undefined} */
 let temporary;
 
@@ -50,7 +53,7 @@ export function temporaryFolder() {
  */
 export function folderOf(owner, under) {
   try {
-    const folder = join(under ?? join(homedir(), ".local/share"), HOSTS, owner);
+    const folder = join(under ?? join(home(), ".local/share"), HOSTS, owner);
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     accessSync(folder, constants.W_OK);
     return folder;
@@ -105,4 +108,17 @@ export function place(owner, plan, path) {
   });
   if (status !== 0) throw new Error(`treeseal could not write its launchers: ${stderr?.trim() || error?.message || signal}`, { cause: error });
   return JSON.parse(stdout);
+}
+
+/**
+ * Text that changes when a watched file does.
+ * @param {string} path
+ */
+export function stampOf(path) {
+  try {
+    const { ino, ctimeMs } = statSync(path);
+    return `${ino} ${ctimeMs}`;
+  } catch {
+    return "";
+  }
 }

@@ -3,9 +3,8 @@
 /** @import { Host } from "./plugin.js" */
 /** @import { Placed, Plan } from "./launchers.js" */
 
-import { mkdtempSync, statSync, writeFileSync } from "node:fs";
-import { basename, join } from "node:path";
-import { folderOf, isPlaced, pathWith, place, temporaryFolder } from "./launchers.js";
+import { isPlaced, pathWith, place, stampOf } from "./launchers.js";
+import { listedIn, refusals } from "./refusals.js";
 
 /** A harness brings a CLI of its own, and starts another if its variable names one. */
 const HARNESSES = { codex: "OPENCLAW_CODEX_APP_SERVER_BIN", copilot: "COPILOT_CLI_PATH" };
@@ -49,32 +48,6 @@ function planOf(host) {
   };
 }
 
-/**
- * What stands in for launchers that could not be written. It needs nothing of treeseal's to work.
- * @param {string[]} commands
- * @param {string} reason
- * @returns {Placed[]}
- */
-function refusals(commands, reason) {
-  const folder = mkdtempSync(join(folderOf("operator", temporaryFolder()), "refused-"));
-  const script = `#!/bin/sh\nprintf '%s\\n' '${reason.replaceAll("'", "'\\''")}' >&2\nexit 126\n`;
-  return [...new Set(commands.map((command) => basename(command)))].map((command) => {
-    const launcher = join(folder, command);
-    writeFileSync(launcher, script, { mode: 0o700 });
-    return { command, route: "name", folder, launcher, watch: [], harness: command in HARNESSES ? command : undefined };
-  });
-}
-
-/** @param {string} path */
-function stampOf(path) {
-  try {
-    const { ino, ctimeMs } = statSync(path);
-    return `${ino} ${ctimeMs}`;
-  } catch {
-    return "";
-  }
-}
-
 /** The launchers of one loading of the plugin. */
 export class Protection {
   /** @type {Placed[]} */
@@ -84,6 +57,8 @@ export class Protection {
    * @type {string | undefined}
    */
   failure;
+  /** Called when the launchers have been placed anew. */
+  onChange = () => {};
   /** @type {string[]} */
   #watched = [];
   /** @type {string | undefined} */
@@ -118,7 +93,10 @@ export class Protection {
     // Taken first, so that a change during the placing is seen next time.
     const now = [period, ...this.#watched.map(stampOf)].join();
     try {
-      if (now !== this.#seen) this.#place();
+      if (now !== this.#seen) {
+        this.#place();
+        this.onChange();
+      }
       this.#route();
     } catch (error) {
       this.#host.logger.error(`treeseal could not renew its launchers: ${error}`);
@@ -134,9 +112,20 @@ export class Protection {
     } catch (error) {
       const failure = error instanceof Error ? error.message : String(error);
       if (failure === this.failure) return;
-      const commands = [...this.#plan.commands, ...this.placed].map(({ command }) => command);
-      [this.placed, this.failure] = [refusals([...HOST_COMMANDS, ...commands], failure), failure];
+      this.failure = failure;
       this.#host.logger.error(failure);
+      if (!this.#plan.monitor) this.#refuse(failure);
+    }
+  }
+
+  /** It does not throw, as the host would then run without the plugin. @param {string} reason */
+  #refuse(reason) {
+    const known = [...this.#plan.commands, ...this.placed].map(({ command }) => command);
+    try {
+      const refused = refusals([...HOST_COMMANDS, ...known, ...listedIn(this.#plan.trust)], reason);
+      this.placed = refused.map((it) => ({ ...it, harness: Object.hasOwn(HARNESSES, it.command) ? it.command : undefined }));
+    } catch (error) {
+      this.#host.logger.error(`treeseal could not put refusals in their place either: ${error}`);
     }
   }
 

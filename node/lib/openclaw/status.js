@@ -1,21 +1,20 @@
 // What the host would start, whether it is approved, and whether a launcher stands before it.
 
 /** @import { Report } from "../../types/index.js" */
-/** @import { Host } from "./plugin.js" */
+/** @import { Entry, Host } from "./plugin.js" */
 /** @import { Protection } from "./protection.js" */
 
 import { audit, verify } from "../core.js";
 import { printable } from "../addon.js";
 import { RefusalError } from "../refusal.js";
-import { GRANT, isCalled, objection, unreached } from "./gate.js";
-import { plainPath } from "./launchers.js";
+import { GRANT, contextOf, isCalled, objection, requestOf, unreached } from "./gate.js";
 
 /**
  * @typedef {object} Row
  * @property {string} command
  * @property {string | null} version
  * @property {"approved" | "sealed" | "unapproved" | "changed" | "refused"} state
- * @property {"launcher" | "monitor" | "gate" | "none"} protection
+ * @property {"launcher" | "monitor" | "gate" | "unchecked" | "none"} protection `unchecked` needs a gate that the host does not call.
  * @property {string} [reason] Safe to show.
  *
  * @typedef {{ checkId: string, severity: "warn" | "critical", title: string, detail: string, remediation: string }} SecurityFinding
@@ -41,29 +40,28 @@ function verdictOf(report, seal) {
  */
 export async function commandRows(host, protection) {
   protection.refresh();
-  const { commands: entries = [], trust, monitor } = host.pluginConfig ?? {};
-  const env = { ...process.env, PATH: plainPath(process.env.PATH) };
+  const { commands: entries = [], monitor } = host.pluginConfig ?? {};
   const past = unreached(host, protection);
 
-  /** @param {string} command @returns {Row["protection"]} */
-  function protectionOf(command) {
-    if (past.some((entry) => entry.command === command)) return isCalled(host) ? (monitor ? "monitor" : "gate") : "none";
-    if (protection.failure || !protection.placed.some((it) => it.command === command)) return "none";
+  /** @param {Entry} entry @returns {Row["protection"]} */
+  function protectionOf(entry) {
+    if (past.includes(entry)) return isCalled(host) ? (monitor ? "monitor" : "gate") : "unchecked";
+    if (protection.failure || !protection.placed.some((it) => it.command === entry.command)) return "none";
     return monitor ? "monitor" : "launcher";
   }
 
-  const configured = new Map([...entries, ...past].map((entry) => [entry.command, entry]));
-  const ownRows = [...configured].map(async ([command, entry]) => {
-    const request = { ...entry, agents: undefined, harness: undefined, trust, env };
+  const isHarness = (/** @type {Entry} */ { command }) => past.some((it) => it.harness && it.command === command);
+  const configured = [...entries.filter((entry) => !isHarness(entry)), ...past.filter(({ harness }) => harness)];
+  const ownRows = configured.map(async (entry) => {
     /** @type {Omit<Row, "command" | "protection">} */
-    const verdict = await verify(request).then(
+    const verdict = await verify(requestOf(host, entry)).then(
       (report) => verdictOf(report, entry.seal),
       (error) => ({ version: null, state: "refused", reason: error.message }),
     );
-    return { command, ...verdict, protection: protectionOf(command) };
+    return { command: entry.command, ...verdict, protection: protectionOf(entry) };
   });
-  const found = (await audit({ trust, env })).commands.filter(({ name }) => !configured.has(name));
-  const rows = found.map((report) => ({ command: report.name, ...verdictOf(report), protection: protectionOf(report.name) }));
+  const found = (await audit(contextOf(host))).commands.filter(({ name }) => configured.every(({ command }) => command !== name));
+  const rows = found.map((report) => ({ command: report.name, ...verdictOf(report), protection: protectionOf({ command: report.name }) }));
   return [...rows, ...(await Promise.all(ownRows))];
 }
 
@@ -85,11 +83,8 @@ export function folderRows(host) {
  */
 const finding = (check, severity, title, detail, remediation) => ({ checkId: `treeseal.${check}`, severity, title, detail, remediation });
 
-/**
- * @param {Row} row
- * @param {Host} host
- */
-function* findingsOf({ command, state, protection, reason = "" }, host) {
+/** @param {Row} row */
+function* findingsOf({ command, state, protection, reason = "" }) {
   const name = printable(command);
   const approve = `Review and approve it: openclaw treeseal approve ${name}`;
   if (state === "changed") yield finding("changed", "critical", `${name} differs from what was approved`, reason, approve);
@@ -98,12 +93,12 @@ function* findingsOf({ command, state, protection, reason = "" }, host) {
 
   const unprotected = (/** @type {SecurityFinding["severity"]} */ severity, /** @type {string} */ detail, /** @type {string} */ remediation) =>
     finding("unprotected", severity, `${name} is not protected`, detail, remediation);
+  const [cause, remedy] = command.includes("/")
+    ? ["The host starts it by its path", "Have the backend name it without a folder."]
+    : ["An earlier entry has its launcher", "List the command once."];
   if (protection === "monitor") yield unprotected("warn", "It starts even when it is refused.", "Remove plugins.entries.treeseal.config.monitor.");
-  else if (protection === "gate") {
-    yield unprotected("warn", "The host starts it by its path, so it is only checked before ordinary turns.", "Have the backend name it without a folder.");
-  } else if (protection === "none" && command.includes("/") && !isCalled(host)) {
-    yield unprotected("critical", "The host starts it by its path, and does not let treeseal check it first.", `Run: ${GRANT}`);
-  }
+  if (protection === "gate") yield unprotected("warn", `${cause}, so it is only checked before ordinary turns.`, remedy);
+  if (protection === "unchecked") yield unprotected("critical", `${cause}, and the host does not call treeseal before a turn.`, `Run: ${GRANT}`);
 }
 
 /**
@@ -114,11 +109,11 @@ function* findingsOf({ command, state, protection, reason = "" }, host) {
  * @param {Awaited<ReturnType<typeof folderRows>>} folders
  */
 export function* shortfalls(host, { failure, placed }, commands, folders) {
-  if (failure) yield finding("unprotected", "critical", "treeseal has no launchers, and refuses every CLI", failure, "Mend the cause.");
+  if (failure) yield finding("unprotected", "critical", "treeseal could not write its launchers", failure, "Mend the cause.");
   else if (placed.length === 0) {
     yield finding("unprotected", "warn", "treeseal protects no command", "None is approved, so each starts unchecked.", "Run: openclaw treeseal approve");
   }
-  for (const row of commands) yield* findingsOf(row, host);
+  for (const row of commands) yield* findingsOf(row);
   for (const { seal, reason } of folders) {
     const title = `The plugin folder of ${printable(seal)} is not the sealed one`;
     if (reason) yield finding("plugin", "critical", title, reason, "Restore the folder, or review it and seal it again.");

@@ -8,7 +8,8 @@ import { isAbsolute, resolve } from "node:path";
 import { handoff } from "../core.js";
 import { printable } from "../addon.js";
 import { watchConfigs } from "./configs.js";
-import { pathWith, place } from "./launchers.js";
+import { pathWith, place, stampOf } from "./launchers.js";
+import { refusals } from "./refusals.js";
 
 /**
  * The parts of the host's types that the wrapper reads.
@@ -35,7 +36,10 @@ export function withVerification(original, given = {}) {
   const { seal: sealFile, signers: signersFile, trust: trustFolder, ...options } = given;
   const [seal, signers, trust] = [sealFile, signersFile, trustFolder].map((path) => path && resolve(path));
   const configs = watchConfigs(backend);
-  /** @type {Map<string, Placed>} */
+  /**
+   * The launcher that the host was last led to for each command, and how its files were then.
+   * @type {Map<string, Placed & { seen?: string, failure?: unknown }>}
+   */
   const told = new Map();
 
   /** @param {string} command @param {string | undefined} path */
@@ -47,6 +51,24 @@ export function withVerification(original, given = {}) {
   }
 
   /**
+   * Places a command's launcher, again if its files have changed. If that fails, a refusal stands in.
+   * @param {string} command
+   */
+  function tell(command) {
+    const known = told.get(command);
+    const seen = known?.watch.map(stampOf).join();
+    if (known && !known.failure && known.seen === seen) return;
+    try {
+      // `seen` is from before the placing, so that a change during it is noticed next time.
+      told.set(command, { ...launcherOf(command, process.env.PATH), seen });
+    } catch (failure) {
+      const [refusal] = known?.failure ? [known] : refusals([command], String(failure));
+      if (!refusal) throw failure;
+      told.set(command, { ...refusal, route: "path", failure });
+    }
+  }
+
+  /**
    * The host asks this before every use of the command. It probes the command and revalidates its own
    * authority in the process's PATH, so the launcher has to be there and not only in the turn's.
    * @type {Normalize}
@@ -55,7 +77,7 @@ export function withVerification(original, given = {}) {
     const answer = configs.normalizeConfig(config, context);
     const command = answer.command.trim();
     try {
-      if (!told.has(command)) told.set(command, launcherOf(command, process.env.PATH));
+      tell(command);
     } catch {
       // The host asks on behalf of other backends' turns too. This backend's own will meet the error again.
       return answer;
@@ -110,6 +132,9 @@ export function withVerification(original, given = {}) {
   /** @param {Turn} turn */
   async function prepareExecution(turn) {
     const config = configs.configOf(turn);
+    // The backend's own hook may probe the command.
+    const failure = told.get(config.command.trim())?.failure;
+    if (failure) throw failure;
     const prepared = (await backend.prepareExecution?.(turn)) ?? {};
     try {
       return await verified(config, turn, prepared);
