@@ -12,7 +12,7 @@ const NODE_OPTIONS: &str = "NODE_OPTIONS";
 const LD_LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
 
 /// Names, and prefixes that end in `*`.
-const LOADS_CODE: &[&str] = &[
+pub(super) const LOADS_CODE: &[&str] = &[
     // The dynamic loaders, and glibc's loadable character sets.
     "LD_AUDIT",
     "LD_ORIGIN_PATH",

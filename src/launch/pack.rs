@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 
+use super::environment::LOADS_CODE;
 use super::table::{self, Kind, Record};
 use crate::model::inventory::Content;
 use crate::model::path::{self, RealPath};
@@ -17,8 +18,9 @@ macro_rules! sources {
 }
 
 const SOURCES: &[(&str, &str)] = &sources!(
-    "admit" "arguments" "blake3" "builtins" "check" "children" "commonjs" "entry" "execve" "imports" "install" "libraries"
-    "link" "processes" "reads" "report" "table" "text" "ticket" "workers" "wrap"
+    "admit" "arguments" "blake3" "builtins" "check" "children" "commonjs" "entry" "execve" "imports" "indirect"
+    "install" "libraries" "link" "processes" "programs" "reads" "report" "shell" "table" "text" "ticket" "variables"
+    "workers" "wrap"
 );
 
 pub(super) struct Pack {
@@ -61,6 +63,8 @@ impl Pack {
             "libraries": libraries,
             "runtime": Vec::from_iter(hashed.runtime().map(|file| &*file.real)),
             "valueFlags": Vec::from_iter(node_flags::taking_a_value()),
+            "loadsCode": LOADS_CODE,
+            "keepEnv": verified.request().options.keep_env,
         });
         let mut bytes = format!("{settings}\n").into_bytes();
         let head = bytes.len();

@@ -151,7 +151,6 @@ impl Verified {
         }
         examination.inquiry.vouched = vouched;
         examination.inquiry.held.clone_from(&self.inquiry().held);
-        examination.inquiry.held.clone_from(&self.inquiry().held);
         examination.inquiry.widened.clone_from(&self.inquiry().widened);
         let after = conclude(examination)?;
         let [before, now] = [self, &after].map(|it| {

@@ -4,10 +4,10 @@ use std::fs;
 
 use crate::install::{Install, text};
 
-const GOOD: &str = "console.log('sealed!')";
+pub const GOOD: &str = "console.log('sealed!')";
 const EVIL: &str = "console.log('outside')";
 /// `edit` keeps the file's size and modification time.
-const PRELUDE: &str = "const fs = require('fs'), cp = require('child_process'), { Worker } = require('worker_threads');
+pub const PRELUDE: &str = "const fs = require('fs'), cp = require('child_process'), { Worker } = require('worker_threads');
     const at = (name) => `${__dirname}/${name}`, node = process.execPath, stdio = 'inherit';
     const edit = (name) => {
         const was = fs.statSync(at(name));
@@ -17,7 +17,7 @@ const PRELUDE: &str = "const fs = require('fs'), cp = require('child_process'), 
 
 /// Shows that `code` runs the changed bytes without treeseal, and with it fails and names `file`.
 #[track_caller]
-fn is_stopped(install: &Install, prepare: impl Fn(), file: &str, code: &str) {
+pub fn is_stopped(install: &Install, prepare: impl Fn(), file: &str, code: &str) {
     let entrypoint = install.entrypoint("cli.js", &format!("{PRELUDE}\n{code}"));
     prepare();
     let output = install.plain(&entrypoint);

@@ -7,6 +7,7 @@ mod common;
 mod following;
 mod handoff;
 mod honest;
+mod indirect;
 mod install;
 mod loading;
 mod swapping;
@@ -54,6 +55,11 @@ macro_rules! cases {
                 changing::each_way_to_child_process_is_guarded
                 changing::a_changed_or_outside_library_is_not_loaded
                 changing::a_relaunch_is_checked_after_its_parent_is_gone
+                indirect::a_changed_program_does_not_start_through_another
+                indirect::a_shell_gets_its_text_as_it_was_meant
+                indirect::changed_code_is_not_read_through_a_link
+                indirect::a_relaunch_preloads_nothing_outside
+                indirect::children_start_in_a_deleted_working_folder
                 honest::a_script_starts_as_on_plain_node
                 honest::a_dependency_gets_no_warning_that_node_would_spare_it
                 honest::flags_can_be_passed_on_through_a_shell_or_a_variable

@@ -8,9 +8,10 @@ const fs = require("node:fs");
 const { createHash, randomUUID } = require("node:crypto");
 const { tmpdir } = require("node:os");
 const { resolve } = require("node:path");
-const { prepare } = require("./children.cjs");
+const { environmentFor, prepare } = require("./children.cjs");
 const { pack } = require("./pack.cjs");
-const { flagFor, isFlag, ticket } = require("./ticket.cjs");
+const { absolute } = require("./programs.cjs");
+const { flagFor, holdsFlag, isFlag, ticket } = require("./ticket.cjs");
 
 /** All of the pack. One that is not sealed was read whole, and may have been altered since. */
 function packBytes() {
@@ -42,7 +43,13 @@ exports.followExecve = (execve, given) => {
   if (typeof file !== "string" || !Array.isArray(argv)) return execve(...given);
   const [argv0 = file, ...args] = argv;
   // With no PATH to search, a bare name is a file in the working folder.
-  return prepare({ file, argv0, args }, { cwd: ".", path: "." }, (start) => {
+  const around = { cwd: absolute("."), path: file.includes("/") ? (rest[0] ?? process.env).PATH : "." };
+  return prepare({ file, argv0, args }, around, (start) => {
+    const whole = rest[0] ?? process.env;
+    const env = environmentFor(start.args, whole, around);
+    if (env !== whole) rest[0] = env;
+    // A shell's text may start Node any number of times, and the pack can cross for only one.
+    if (!start.args.some(isFlag) && start.args.some(holdsFlag) && !args.some(holdsFlag)) return execve(...given);
     const copy = start.args.some(isFlag) ? copyPack() : undefined;
     try {
       return execve(start.file, [start.argv0, ...start.args.map((arg) => (isFlag(arg) ? flagFor("successor", copy) : arg))], ...rest);

@@ -50,7 +50,7 @@ function standsDown() {
   const key = "treeseal.stood-down";
   if (!isMainThread) return require("node:worker_threads").getEnvironmentData(key) === true;
   const script = process.argv[1];
-  if ("_eval" in process || !script || script === "-" || require("./children.cjs").isOurs(script)) return false;
+  if ("_eval" in process || !script || script === "-" || require("./programs.cjs").isOurs(script)) return false;
   require("./report.cjs").trace(`left unguarded: a child Node that runs ${script}`);
   require("node:worker_threads").setEnvironmentData(key, true);
   return true;

@@ -13,6 +13,10 @@ export interface Pack {
   runtime: string[];
   /** The Node flags that take the next word for their value. */
   valueFlags: string[];
+  /** The variables that load code: names, and prefixes that end in `*`. */
+  loadsCode: string[];
+  /** The variables that the user keeps whole. */
+  keepEnv: string[];
 
   // find.cjs adds the rest.
 

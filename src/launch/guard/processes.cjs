@@ -4,13 +4,16 @@
 "use strict";
 
 const { fileURLToPath } = require("node:url");
-const { isSameFile, prepare, shellCommand } = require("./children.cjs");
+const { environmentFor, isSameFile, prepare } = require("./children.cjs");
 const { pack } = require("./pack.cjs");
+const { absolute } = require("./programs.cjs");
 const { holdsFlag, OWN_PLACE } = require("./ticket.cjs");
 const { wrap } = require("./wrap.cjs");
 
 /** @param {unknown} cwd */
-const folderOf = (cwd) => (cwd instanceof URL ? fileURLToPath(cwd) : String(cwd || "."));
+const folderOf = (cwd) => absolute(cwd instanceof URL ? fileURLToPath(cwd) : String(cwd || "."));
+/** @type {typeof import("./indirect.cjs").shellCommand} */
+const shellCommand = (script, around) => require("./indirect.cjs").shellCommand(script, around);
 
 /** Standard streams and the rest, then the pack. @param {unknown} stdio */
 function withPack(stdio) {
@@ -21,13 +24,15 @@ function withPack(stdio) {
 /** Every asynchronous start ends in this method. @type {Parameters<typeof wrap>[2]} */
 function spawnAsync(spawn, [options], child) {
   if (typeof options?.file !== "string" || !Array.isArray(options.args)) return spawn(options);
-  /** @param {string} name @returns {string | undefined} */
-  const variable = (name) => options.envPairs?.find((/** @type {string} */ pair) => pair.startsWith(`${name}=`))?.slice(name.length + 1);
+  const env = Object.fromEntries(options.envPairs?.map((/** @type {string} */ pair) => pair.split(/=([^]*)/)) ?? []);
+  const around = surroundings({ cwd: options.cwd, env });
   const [argv0, ...args] = options.args.map(String);
-  return prepare({ file: options.file, argv0, args }, { cwd: folderOf(options.cwd), path: variable("PATH") }, (start) => {
-    const inherits = [...start.args, variable("NODE_OPTIONS")].some(holdsFlag);
+  return prepare({ file: options.file, argv0, args }, around, (start) => {
+    const inherits = [...start.args, env.NODE_OPTIONS].some(holdsFlag);
     const stdio = inherits ? withPack(options.stdio) : options.stdio;
-    const result = spawn({ ...options, file: start.file, args: [start.argv0, ...start.args], stdio });
+    const left = environmentFor(start.args, env, around);
+    const envPairs = left === env ? options.envPairs : Object.entries(left).map((pair) => pair.join("="));
+    const result = spawn({ ...options, file: start.file, args: [start.argv0, ...start.args], envPairs, stdio });
     if (inherits) child.stdio?.pop();
     Object.assign(child, { spawnfile: options.file, spawnargs: options.args });
     return result;
@@ -60,8 +65,11 @@ const spawnSync = (relaysErrors) => (spawn, given) => {
     const next = syncOptions(options, [guarded], relaysErrors);
     return guarded === command ? spawn(file, args, next) : spawn(guarded, [], next);
   }
-  return prepare({ file, argv0: options?.argv0 ?? file, args }, surroundings(options), (start) => {
-    const next = syncOptions(start.file === file ? options : { ...options, argv0: start.argv0 }, start.args, relaysErrors);
+  const [around, whole] = [surroundings(options), options?.env ?? process.env];
+  return prepare({ file, argv0: options?.argv0 ?? file, args }, around, (start) => {
+    const env = environmentFor(start.args, whole, around);
+    const amended = start.file === file && env === whole ? options : { ...options, argv0: start.argv0, env };
+    const next = syncOptions(amended, start.args, relaysErrors);
     const result = spawn(start.file, start.args, next);
     if (!relaysErrors && next?.stdio !== options?.stdio) result.output?.pop();
     return result;

@@ -11,10 +11,10 @@ const { resolve } = require("node:path");
 const { fileURLToPath } = require("node:url");
 const { admit } = require("./admit.cjs");
 const { readIfSame } = require("./check.cjs");
-const { spelt } = require("./table.cjs");
+const { locate, spelt } = require("./table.cjs");
 const { callers, wrap } = require("./wrap.cjs");
 
-const CODE = /\.([cm]?js|wasm)$/;
+const CODE = /\.([cm]?[jt]s|[jt]sx|node|wasm)$/;
 /** The files that the CommonJS loader is about to read. @type {Map<string, Hashed>} */
 const awaited = new Map();
 /** Set while a read that was judged already is passed on to Node. */
@@ -57,17 +57,18 @@ function answer(target, options) {
 
 /** @param {unknown} target */
 function checked(target) {
-  const path = isFileURL(target) ? fileURLToPath(target) : target;
+  const path = isFileURL(target) ? fileURLToPath(target) : Buffer.isBuffer(target) ? target.toString() : target;
   if (typeof path !== "string") return undefined;
   const module = awaited.get(path);
   if (module) return sourceOf(path, module);
   if (!CODE.test(path)) return undefined;
 
   // The program may only want to look at the file, so this is an error that it can catch.
-  const file = spelt(resolve(path));
-  if (file.kind === "added" && fs.existsSync(path) && require("./table.cjs").locate(file.path).kind !== "hashed") {
-    throw require("./report.cjs").changed(file);
-  }
+  const named = spelt(resolve(path));
+  // A link may lead into a package, as pnpm's do, or have been added to one.
+  const file = named.kind === "hashed" ? named : locate(named.path);
+  const added = [file, named].find((it) => it.kind === "added");
+  if (added && file.kind !== "hashed" && fs.existsSync(path)) throw require("./report.cjs").changed(added);
   if (file.kind !== "hashed") return undefined;
   const bytes = readIfSame(file);
   if (!bytes) throw require("./report.cjs").changed(file);

@@ -3,6 +3,7 @@
 
 // Taken now, as the program may replace them. To ask node:worker_threads would load it.
 const { apply, construct, set } = Reflect;
+exports.givenLibraryPath = process.env.LD_LIBRARY_PATH?.split(":") ?? [];
 exports.isMainThread = !("disabled" in process.abort);
 
 /**
