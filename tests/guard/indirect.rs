@@ -74,7 +74,7 @@ pub fn changed_code_is_not_read_through_a_link(install: &Install) {
     }
 }
 
-/// Gemini reads a project's `.env` into its variables, and then relaunches itself.
+/// A command may read a project's `.env` into its variables, and then relaunch itself.
 pub fn a_relaunch_preloads_nothing_outside(install: &Install) {
     install.write("cli/child.js", "console.log(process.title)");
     install.write("cli/own.js", "console.log('own')");
