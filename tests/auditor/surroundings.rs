@@ -9,7 +9,8 @@ use serde_json::json;
 use crate::common::*;
 
 fn seal(world: &World, command: &str, flags: &[&str]) -> String {
-    let ran = world.run(&[&["seal", command, "--package", PACKAGE, "-o", "seal"], flags].concat());
+    let declaration = if world.path(command).is_dir() { &[][..] } else { &["--package", PACKAGE] };
+    let ran = world.run(&[&["seal", command, "-o", "seal"], declaration, flags].concat());
     assert_eq!(ran.status, Some(0), "{ran:?}");
     fs::read_to_string(world.path("seal")).unwrap()
 }
