@@ -21,8 +21,9 @@ use crate::model::finding::Findings;
 use crate::model::options::Overrides;
 use crate::model::path;
 use crate::model::request::Request;
+use crate::platform;
 use crate::resolve::search;
-use crate::{platform, trust};
+use crate::trust;
 
 /// The first lines that lead from a script to the first `node` in `PATH`, with no other argument.
 const THROUGH_ENV: [&[u8]; 2] = [b"#!/usr/bin/env node\n", b"#! /usr/bin/env node\n"];

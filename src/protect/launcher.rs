@@ -9,15 +9,17 @@ use std::process::Command;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::launch::handoff::Handoff;
 use crate::model::declaration::Declaration;
 use crate::model::options::Overrides;
 use crate::model::request::Request;
 use crate::model::text::printable;
+use crate::platform;
 use crate::resolve::Dispatcher;
 use crate::resolve::launcher::{self, Label};
 use crate::seal::{Seal, SealError};
+use crate::start::{Start, Started, start};
 use crate::verify::Refusal;
-use crate::{Handoff, Start, Started, platform};
 
 pub(super) const NODE: &str = "node";
 const TREESEAL: &str = "treeseal";
@@ -168,7 +170,7 @@ impl Launcher {
         request.trust.clone_from(&self.label.trust);
         request.options.amend(&self.options);
         let started =
-            crate::start(&request, &Start { seal: seal.as_ref(), require_approval: self.require_approval })?;
+            start(&request, &Start { seal: seal.as_ref(), require_approval: self.require_approval })?;
         let handoff = started.verified.handoff()?;
         handoff.arguments(args)?;
         Ok((started, handoff))

@@ -10,9 +10,9 @@ use crate::model::digest::Digest;
 use crate::model::finding::{Finding, Findings};
 use crate::model::request::Request;
 use crate::model::text::printable;
+use crate::platform;
 use crate::resolve::launcher;
-use crate::trust::Trust;
-use crate::{platform, trust};
+use crate::trust::{self, Trust};
 
 /// Why launchers could not be written or removed. It is safe to show.
 #[derive(Debug, thiserror::Error)]
