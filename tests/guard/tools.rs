@@ -28,7 +28,7 @@ const PROJECT: [(&str, &str); 9] = [
     ("b.test.js", "test('fails', () => expect([1]).toEqual([2]));"),
 ];
 
-/// Marks of the lines that depend on how busy the machine is.
+/// Marks of the lines that depend on how busy the machine is. So do blank ones, by which test ends last.
 const TIMED: [&str; 6] = ["Time:", "PASS ", "FAIL ", "force exited", "PoorConcurrency", "--trace-warnings"];
 
 /// The status, the output and the files under `out`, from a run in a fresh project.
@@ -56,7 +56,7 @@ fn work(
         .concat()
         .replace(project.to_str().unwrap(), "")
         .lines()
-        .filter(|line| !TIMED.iter().any(|mark| line.contains(mark)))
+        .filter(|line| !line.is_empty() && !TIMED.iter().any(|mark| line.contains(mark)))
         .map(str::to_owned)
         .collect();
     said.sort();
