@@ -69,7 +69,11 @@ fn any_failure_of_one_package_spares_the_others() {
 fn npm_and_its_files_end_with_treeseal_on_any_signal() {
     for signal in [Signal::INT, Signal::TERM, Signal::HUP, Signal::KILL] {
         let world = stubborn();
-        let treeseal = world.command(&COMPARE).stdout(Stdio::piped()).spawn().unwrap();
+        // A signal that the test's own parent ignores, as `nohup` does, would be ignored here too.
+        let mut treeseal = std::process::Command::new(which("env"));
+        treeseal.args(["--default-signal", env!("CARGO_BIN_EXE_treeseal")]).args(COMPARE);
+        let treeseal = treeseal.env_clear().envs(&world.env).current_dir(&world.dir).stdout(Stdio::piped());
+        let treeseal = treeseal.spawn().unwrap();
         let mut alive = File::open(world.path("alive")).unwrap();
         assert!(!is_tidy(&world));
         kill_process(Pid::from_child(&treeseal), signal).unwrap();

@@ -177,7 +177,7 @@ fn the_messages_of_exec_cannot_be_forged() {
     shows_inertly(&hostile_and_refused(), &exec, 126);
 
     let mut world = hostile();
-    world.env.insert(format!("LD_{HOSTILE}"), "set".into());
+    world.env.insert(format!("DYLD_{HOSTILE}"), "set".into());
     world.env.insert("NODE_OPTIONS".into(), format!("--{HOSTILE}"));
     shows_inertly(&world, &exec, 0);
 }

@@ -10,9 +10,10 @@ use serde_json::{Map, Value, json};
 use crate::caps::*;
 use crate::common::*;
 
-/// The seconds leave room for a build without optimisation.
-const TIGHT: [&str; 3] = ["--data=64000000", "--stack=262144", "--cpu=10"];
-const ROOMY: [&str; 3] = ["--data=250000000", "--stack=262144", "--cpu=60"];
+/// The seconds and the stack leave room for a build without optimisation, in which the parser of the
+/// command line alone takes over 300 kB of stack.
+const TIGHT: [&str; 3] = ["--data=64000000", "--stack=458752", "--cpu=10"];
+const ROOMY: [&str; 3] = ["--data=250000000", "--stack=458752", "--cpu=60"];
 
 fn verify(world: &World, caps: &[&str], flags: &[&str]) -> Ran {
     Ran::of(capped(world, caps, TREESEAL).args(VERIFY).args(flags))
