@@ -4,8 +4,8 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use crate::install::{CLAUDE, GEMINI, Install, LARGE, TINY, only, sample_package};
-use crate::measure::{header, in_turns, multiple, number, process, row, under};
+use crate::install::{CLAUDE, GEMINI, Install, LARGE, REPOSITORY, TINY, input, only, sample_package};
+use crate::measure::{header, in_turns, middle, multiple, number, output, process, row, under};
 use crate::peers;
 
 /// A home whose trust folder holds 20 signed releases of each of 10 other packages.
@@ -73,4 +73,33 @@ pub fn table(installs: &[Install]) {
         let launcher = format!("{} ({:+.1})", number(launcher), launcher - exec);
         row(install.name, [number(bare), multiple(held, bare), number(approve), number(exec), launcher]);
     }
+}
+
+/// A whole `openclaw agent --local` process, with a stand-in for the CLI.
+pub fn turn(_: &[Install]) {
+    let (package, packed) = (Path::new(REPOSITORY).join("node"), tempfile::tempdir().unwrap());
+    let mut pack = Command::new("npm");
+    let tarball = output(
+        pack.args(["pack", "--silent", "--pack-destination"]).arg(packed.path()).current_dir(&package),
+    );
+    let node = input("node24").join("env/bin/node");
+    let mut turns = Command::new("unshare");
+    turns.args([
+        "--map-root-user",
+        "--net",
+        "sh",
+        "-c",
+        r#"PATH=$PATH:/usr/sbin ip link set lo up && exec "$@""#,
+        "sh",
+    ]);
+    turns.arg(node).arg(package.join("test/support/time-turn.js"));
+    turns.env("TREESEAL_INPUTS", input("openclaw").parent().unwrap());
+    turns
+        .env("TREESEAL_TARBALL", packed.path().join(tarball))
+        .env("TREESEAL_COMMAND", env!("CARGO_BIN_EXE_treeseal"));
+
+    let rounds: Vec<[f64; 2]> = serde_json::from_str(&output(&mut turns)).unwrap();
+    let [bare, held] = [0, 1].map(|side| middle(rounds.iter().map(|round| round[side]).collect()));
+    header(&["Install", "Without the plugin", "Protected"]);
+    row("A stand-in for Gemini", [number(bare), multiple(held, bare)]);
 }

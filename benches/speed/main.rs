@@ -14,13 +14,14 @@ use install::Install;
 
 type Section = fn(&[Install]);
 
-const SECTIONS: [(&str, Section); 8] = [
+const SECTIONS: [(&str, Section); 9] = [
     ("verify", sections::verify),
     ("floor", sections::floor),
     ("memory", sections::memory),
     ("commands", sections::commands),
     ("start", sections::start),
     ("approved", approved::table),
+    ("turn", approved::turn),
     ("compare", sections::compare),
     ("cold", sections::cold),
 ];
