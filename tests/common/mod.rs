@@ -194,7 +194,11 @@ impl World {
 
     /// The `treeseal` command, in this world's environment and folder.
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_treeseal"));
+        let treeseal = env!("CARGO_BIN_EXE_treeseal");
+        // scripts/cross names one for a build that this processor cannot run.
+        let emulator = std::env::var("TREESEAL_EMULATOR").ok().map(|name| which(&name));
+        let mut command = Command::new(emulator.as_deref().unwrap_or(treeseal.as_ref()));
+        command.args(emulator.map(|_| treeseal));
         command.args(args).env_clear().envs(&self.env).current_dir(&self.dir);
         command
     }
