@@ -104,7 +104,7 @@ pub fn binding(bytes: &[u8]) -> Option<String> {
 
 /// The name of the file that approves a version.
 pub fn approval_name(version: &str) -> String {
-    let runtime = Runtime {
+    let runtime = ApprovedRuntime {
         version: Some(version.into()),
         platform: version.into(),
         interpreter: None,
