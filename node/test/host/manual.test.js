@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import fs from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { GUARDED, here, installAcme, provided, write } from "../support/install.js";
 import { openclaw } from "../support/openclaw.js";
@@ -21,7 +21,8 @@ test("the manual leads from a new home to a protected turn", { timeout: 900_000 
   const PATH = [gemini.env.PATH, join(provided("TREESEAL_INPUTS"), "openclaw/bin"), dirname(provided("TREESEAL_COMMAND"))].join(":");
   const host = openclaw(t, gemini, { env: { PATH, npm_config_registry: registry.url } });
   fs.rmSync(join(home, ".openclaw"), { recursive: true });
-  fs.copyFileSync(provided("TREESEAL_TARBALL"), join(home, basename(provided("TREESEAL_TARBALL"))));
+  const commands = commandsUnder("The plugin");
+  fs.copyFileSync(provided("TREESEAL_TARBALL"), join(home, commands[0].split(" ").at(-1)));
 
   async function follow(commands) {
     let last;
@@ -31,7 +32,6 @@ test("the manual leads from a new home to a protected turn", { timeout: 900_000 
     }
     return last;
   }
-  const commands = commandsUnder("The plugin");
   assert.ok(commands.length <= 4);
   assert.match((await follow(commands)).stdout, /acme answers first/);
   assert.deepEqual(gemini.starts().map(({ stowaway }) => stowaway), [GUARDED]);
