@@ -28,10 +28,10 @@ const SECTIONS: [(&str, Section); 9] = [
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with("--")).collect();
-    if let [word, paths @ ..] = wanted.as_slice()
-        && word == probe::WORD
-    {
-        return probe::run(paths);
+    match wanted.as_slice() {
+        [word, paths @ ..] if word == probe::WORD => return probe::run(paths),
+        [word] if word == sections::OFFLINE => return sections::start_offline(&install::all()),
+        _ => {}
     }
     let names = SECTIONS.map(|(name, _)| name);
     assert!(wanted.iter().all(|name| names.contains(&name.as_str())), "the sections are {names:?}");

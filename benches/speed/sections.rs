@@ -8,7 +8,7 @@ use treeseal::text::grouped;
 
 use crate::install::{CLAUDE, CODEX, GEMINI, Install, LARGE, SCRATCH, TINY, only, tenfold};
 use crate::measure::{
-    clock, faster, header, in_turns, median, middle, multiple, number, peak_mb, process, row, under,
+    clock, faster, header, in_turns, median, middle, multiple, number, peak_mb, process, row,
 };
 use crate::peers::{self, Driver};
 use crate::{chart, probe};
@@ -97,7 +97,18 @@ pub fn commands(installs: &[Install]) {
 }
 
 /// Answering `--version`: directly, under the load guard alone, and through `treeseal exec`.
-pub fn start(installs: &[Install]) {
+///
+/// A handoff is started by the process that made it, so the whole section runs without a network.
+pub fn start(_: &[Install]) {
+    let this = std::env::current_exe().unwrap();
+    let status = Command::new("unshare").args(["--map-root-user", "--net"]).arg(this).arg(OFFLINE).status();
+    assert!(status.unwrap().success());
+}
+
+/// The word that makes the benchmark's own executable run [`start_offline`].
+pub const OFFLINE: &str = "start-offline";
+
+pub fn start_offline(installs: &[Install]) {
     header(&["Install", "Node", "Direct", "Guarded", "`exec`"]);
     let home = tempfile::tempdir().unwrap();
     for install in only(installs, &[TINY, GEMINI]) {
@@ -109,11 +120,10 @@ pub fn start(installs: &[Install]) {
             direct.args(&invocation.args);
             guarded.args(&handoff.args);
             exec.arg("--");
-            let offline = [direct, guarded, exec].map(|mut command| {
-                command.arg("--version").env("HOME", home.path());
-                under(&["unshare", "--map-root-user", "--net"], &command)
-            });
-            let [direct, others @ ..] = in_turns(if install.name == TINY { 101 } else { 15 }, offline, || ());
+            let mut commands = [direct, guarded, exec];
+            commands.iter_mut().for_each(|command| _ = command.arg("--version").env("HOME", home.path()));
+            let [direct, others @ ..] =
+                in_turns(if install.name == TINY { 101 } else { 15 }, commands, || ());
             let added = others.map(|ms| format!("{} ({:+.1}%)", number(ms), (ms / direct - 1.0) * 100.0));
             row(install.name, [node.into(), number(direct)].into_iter().chain(added));
         }
