@@ -60,7 +60,10 @@ impl Model {
     fn follow_manifest(&mut self, package: &Path, bind_external: bool) {
         let Some(manifest) = manifest(package) else { return self.fault(package, "has a bad manifest") };
         if let Some(main) = manifest["main"].as_str().filter(|main| main.starts_with("..")) {
-            self.loaded.push(normal(&package.join(main)).into());
+            // Node cancels the `..` first, and then follows the links on the way to the file.
+            let file = PathBuf::from(normal(&package.join(main)));
+            let folder = fs::canonicalize(file.parent().unwrap());
+            self.loaded.push(folder.map_or(file.clone(), |folder| folder.join(file.file_name().unwrap())));
             self.is_odd = true;
         }
         let mut required = BTreeMap::new();

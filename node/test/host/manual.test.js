@@ -24,9 +24,9 @@ test("the manual leads from a new home to a protected turn", { timeout: 900_000 
   const commands = commandsUnder("The plugin");
   fs.copyFileSync(provided("TREESEAL_TARBALL"), join(home, commands[0].split(" ").at(-1)));
 
-  async function follow(commands) {
+  async function follow(lines) {
     let last;
-    for (const line of commands) {
+    for (const line of lines) {
       last = await host.typed(line);
       assert.equal(last.status, 0, `${line}\n${last.output}`);
     }
