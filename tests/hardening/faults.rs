@@ -238,7 +238,8 @@ fn a_call_cancelled_while_reading_stops_reading() {
     request.options.limits.max_bytes = u64::MAX;
     std::thread::scope(|scope| {
         let call = scope.spawn(|| refused(&request, Code::Cancelled));
-        while request.progress.bytes().0 == 0 && !call.is_finished() {
+        // The small files are read first, and the huge one is under way only after them.
+        while request.progress.bytes().0 < 1 << 20 && !call.is_finished() {
             std::thread::yield_now();
         }
         request.progress.cancel();
