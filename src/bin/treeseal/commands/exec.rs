@@ -40,10 +40,7 @@ impl Args {
         let seal = self.seal.as_deref().map(|path| open_signed_seal(path, self.signers.as_deref()));
         let seal = match seal.transpose()?.transpose() {
             Ok(seal) => seal,
-            Err(refusal) => {
-                let _ = refusal.report().human(&mut anstream::stderr());
-                return Ok(ExitCode::from(REFUSED));
-            }
+            Err(refusal) => return refuse(&refusal),
         };
         let mut request = match &seal {
             Some(seal) => self.request.sealed_request(seal, Some(&self.command))?,
